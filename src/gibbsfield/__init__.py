@@ -18,7 +18,7 @@ _MODULES = {
         *("ising", "autologistic", "anisotropic", "second_order", "potts", "pairwise"),
         *("independent", "markov", "reversible", "sieve"),
     ),
-    "estimators.laws.density": ("estimate_density",),
+    "estimators.plugin.density": ("estimate_density",),
     "io.readers": ("read_fields",),
     "api.theory": ("theory", "canonical_gradient"),
     "api.sample": ("sample",),

@@ -8,20 +8,20 @@ import pydantic
 import pytest
 from numpy.testing import assert_allclose
 
+from gibbsfield.analysis import data_analysis
+from gibbsfield.analysis.data_analysis import DataAnalysis
 from gibbsfield.errors import InputError
-from gibbsfield.study import applications
-from gibbsfield.study.applications import Application
 
 ENTRY = {"name": "plot", "path": "field.npy", "model": "ising", "credit": "Ames & Low_e (1911)"}
 ENTRY["statistics"] = {"a_50%": "x[0,0]*x[1,1]"}
 
 
 def results(folder, **changes):
-    application = Application(**ENTRY | changes)
-    applications.check(application)
-    applications.run(application, f"{folder}/plot.nc", seed=1)
-    applications.present(f"{folder}/plot.nc", folder)
-    return {name: Path(folder, name).read_bytes() for name in applications.outputs("plot")}
+    application = DataAnalysis(**ENTRY | changes)
+    data_analysis.check(application)
+    data_analysis.run(application, f"{folder}/plot.nc", seed=1)
+    data_analysis.present(f"{folder}/plot.nc", folder)
+    return {name: Path(folder, name).read_bytes() for name in data_analysis.outputs("plot")}
 
 
 def test_results_match_the_command_and_repeat(cli, field):
@@ -61,4 +61,4 @@ def test_a_field_without_a_fit_still_has_results(cli):
 )
 def test_refused_entries(cli, field, changes, cause):
     with pytest.raises((InputError, pydantic.ValidationError), match=cause):
-        applications.check(Application(**ENTRY | changes))
+        data_analysis.check(DataAnalysis(**ENTRY | changes))

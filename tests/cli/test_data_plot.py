@@ -7,12 +7,12 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import gibbsfield as gf
-from gibbsfield.study.observed import Observed
-from gibbsfield.study.pictures import with_pictures
+from gibbsfield.analysis.data_file import DataFile
+from gibbsfield.analysis.pictures import with_pictures
 
 
 def picture(model, data, statistic):
-    observed = Observed("a", model, {"a": data}, "infinite", ["low", "high"], {})
+    observed = DataFile("a", model, {"a": data}, "infinite", ["low", "high"], {})
     result = observed.estimate(statistic, estimators=["empirical"])
     return result, lambda result: with_pictures(result, observed, seed=1)["picture"]
 

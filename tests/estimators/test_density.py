@@ -5,9 +5,9 @@ import pytest
 from scipy import special
 
 import gibbsfield as gf
-from gibbsfield.estimators.base import Task
-from gibbsfield.estimators.laws import density
-from gibbsfield.estimators.laws.density import diagnostics, estimate_density
+from gibbsfield.estimators.plugin import density
+from gibbsfield.estimators.plugin.density import diagnostics, estimate_density
+from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.sampling.sampler import Sampler
 from gibbsfield.windows.fields import Fields
 from gibbsfield.windows.window import Window
@@ -40,7 +40,7 @@ def test_the_estimate_has_no_bias_at_the_ends():
 def measured(sites, model=CHAIN, theta=THETA, f="cos(9*(x[0]-x[1]))", replicates=16):
     shape = (sites,) * model.dim
     data = Sampler(model, theta, shape).draw(1, 0, replicates)
-    measure = diagnostics(Task(model, model.statistics(f)), theta)
+    measure = diagnostics(EstimationProblem(model, model.statistics(f)), theta)
     return data, measure(Fields(data, model.states, Window(shape)))
 
 
@@ -110,4 +110,4 @@ def test_a_density_is_not_extrapolated():
 
 def test_diagnostics_need_continuous_states():
     with pytest.raises(gf.InputError, match="continuous states"):
-        diagnostics(Task(gf.ising(), {}), np.zeros(2))
+        diagnostics(EstimationProblem(gf.ising(), {}), np.zeros(2))

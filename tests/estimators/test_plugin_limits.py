@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gibbsfield as gf
-from gibbsfield.estimators.laws import characteristic, directed
+from gibbsfield.estimators.plugin import characteristic, directed
 
 CHAIN = gf.Model(gf.Interval(0, 1), {"site": "x[0]", "pair": "(x[0]-x[1])**2"})
 PLANE = gf.Model(

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gibbsfield.engines.base import Accuracy, Level
+from gibbsfield.engines.base import Accuracy, DerivativeOrder
 from gibbsfield.errors import InputError, LimitError
-from gibbsfield.estimators.approximation import robbins_monro
-from gibbsfield.estimators.approximation.helix import Helix
-from gibbsfield.estimators.base import Status, Task, Truth
+from gibbsfield.estimators.base import TheoryAtTheta
 from gibbsfield.estimators.efficient import Efficient
-from gibbsfield.estimators.stochastic import Stochastic
+from gibbsfield.estimators.stochastic import Stochastic, robbins_monro
+from gibbsfield.estimators.stochastic.helix import HelicalTorus
+from gibbsfield.fitting.problem import EstimationProblem
+from gibbsfield.fitting.status import Status
 from gibbsfield.model import families
 from gibbsfield.sampling.sampler import Sampler
 from gibbsfield.windows.fields import Fields
@@ -22,10 +23,10 @@ PLANAR = ["x[0,0]", "x[0,0]*x[1,1]"]
 
 def setting(model, theta, statistics, shape, count):
     """Fields on a torus, which has no edge terms to blur the limit."""
-    task, theta = Task(model, model.statistics(statistics)), np.array(theta)
+    problem, theta = EstimationProblem(model, model.statistics(statistics)), np.array(theta)
     data = Sampler(model, theta, shape, True).draw(1, 0, count)
-    truth = Truth(theta, ACCURACY, task.engine.assess(theta, ACCURACY))
-    return task, Fields(data, model.states, Window(shape, True)), truth
+    truth = TheoryAtTheta(theta, ACCURACY, problem.engine.evaluate_with_errors(theta, ACCURACY))
+    return problem, Fields(data, model.states, Window(shape, True)), truth
 
 
 @pytest.mark.parametrize(
@@ -40,17 +41,19 @@ def setting(model, theta, statistics, shape, count):
     ],
 )
 def test_the_chain_has_the_law_of_the_field(model, theta, text):
-    task, theta, count = Task(model, model.statistics(text)), np.array(theta), 100
-    helix = Helix(model, task.functions, 2500)
+    problem, theta, count = EstimationProblem(model, model.statistics(text)), np.array(theta), 100
+    helix = HelicalTorus(model, problem.functions, 2500)
     cells, moments = np.zeros((count, helix.cells), np.uint8), np.zeros((count, len(theta)))
     start = [helix.mean(helix.fields(cells[:1]), function)[0] for function in model.basis]
     outputs = np.zeros(count, np.int64), np.zeros((count, len(helix.rule.features)))
     keys = np.arange(count, dtype=np.uint64)
     robbins_monro.mix(helix.rule, keys, cells, moments, np.tile(theta, (count, 1)), *outputs)
     ring = helix.fields(cells)
-    means = np.transpose([helix.mean(ring, function) for function in task.engine.functions])
+    means = np.transpose([helix.mean(ring, function) for function in problem.engine.functions])
     assert_allclose(start + moments, means[:, :-1], atol=1e-10)
-    exact, wrong = task.engine.evaluate(np.array([theta, 0.9 * theta]), Level.MEANS, ACCURACY).mean
+    exact, wrong = problem.engine.evaluate(
+        np.array([theta, 0.9 * theta]), DerivativeOrder.MEANS, ACCURACY
+    ).mean
     z = abs(means.mean(axis=0) - [exact, wrong]) / means.std(axis=0) * np.sqrt(count)
     assert z[0].max() < 4 < z[1].max()
 
@@ -58,7 +61,7 @@ def test_the_chain_has_the_law_of_the_field(model, theta, text):
 @pytest.mark.parametrize("model", [families.ising(1), families.second_order(), families.ising(3)])
 @pytest.mark.parametrize("wanted", [200, 1000.5, 16384])
 def test_the_window_has_the_size_asked_for(model, wanted):
-    assert abs(Helix(model, [], wanted).sites - wanted) <= 2
+    assert abs(HelicalTorus(model, [], wanted).sites - wanted) <= 2
 
 
 @pytest.mark.parametrize(
@@ -70,8 +73,8 @@ def test_the_window_has_the_size_asked_for(model, wanted):
     ],
 )
 def test_variance_matches_the_limit(model, theta, enlargement):
-    task, fields, truth = setting(model, theta, PLANAR, (24, 24), 3000)
-    estimator = Stochastic(task, enlargement=enlargement)
+    problem, fields, truth = setting(model, theta, PLANAR, (24, 24), 3000)
+    estimator = Stochastic(problem, enlargement=enlargement)
     found, limit = estimator(fields, np.random.default_rng(0), False), estimator.limit(truth)
     assert (found.status <= Status.OUTSIDE_DOBRUSHIN).all()
     squares = fields.window.sites * (found.value - limit.mean) ** 2
@@ -82,9 +85,9 @@ def test_variance_matches_the_limit(model, theta, enlargement):
 
 
 def test_theta_agrees_with_the_exact_solution_and_intervals_add_the_last_field():
-    task, fields, truth = setting(families.ising(), [0.05, 0.2], PLANAR, (32, 32), 100)
-    estimator, random = Stochastic(task, enlargement=2), np.random.default_rng(0)
-    found, exact = estimator(fields, random, True), task.shared(Efficient)(fields, random, True)
+    problem, fields, truth = setting(families.ising(), [0.05, 0.2], PLANAR, (32, 32), 100)
+    estimator, random = Stochastic(problem, enlargement=2), np.random.default_rng(0)
+    found, exact = estimator(fields, random, True), problem.shared(Efficient)(fields, random, True)
     assert (np.mean(((found.theta - exact.theta) / exact.theta_stderr) ** 2, axis=0) < 0.03).all()
     added = 2 * fields.window.sites * (found.stderr**2 - exact.stderr**2)
     error = added.std(axis=0) / np.sqrt(len(fields))
@@ -93,14 +96,14 @@ def test_theta_agrees_with_the_exact_solution_and_intervals_add_the_last_field()
 
 def test_the_value_needs_no_engine_and_follows_the_generator():
     model = families.ising(3)
-    task, shape = Task(model, model.statistics("x[0,0,0]*x[0,1,1]")), (6, 6, 6)
+    problem, shape = EstimationProblem(model, model.statistics("x[0,0,0]*x[0,1,1]")), (6, 6, 6)
     fields = Fields(
         Sampler(model, np.array([0, 0.1]), shape).draw(0, 0, 3), model.states, Window(shape)
     )
     first, same, other = (
-        Stochastic(task)(fields, np.random.default_rng(seed), False).value for seed in (0, 0, 1)
+        Stochastic(problem)(fields, np.random.default_rng(seed), False).value for seed in (0, 0, 1)
     )
-    assert "engine" not in vars(task)
+    assert "engine" not in vars(problem)
     assert np.isfinite(first).all()
     assert_array_equal(first, same)
     assert (first != other).any()
@@ -112,15 +115,15 @@ def test_failures_have_a_status_and_no_value():
     data[1, ::3, ::3] = 1  # no two alike are adjacent: on a face of the range, at no extreme
     data[2, :8] = 1  # two phases side by side
     fields = Fields(data, model.states, Window((24, 24), True))
-    estimator = Stochastic(Task(model, model.statistics(PLANAR)), enlargement=4)
+    estimator = Stochastic(EstimationProblem(model, model.statistics(PLANAR)), enlargement=4)
     found = estimator(fields, np.random.default_rng(0), True)
     assert found.status.tolist() == [Status.NO_SOLUTION, Status.NO_SOLUTION, Status.NOT_CONVERGED]
     assert np.isnan([found.value, found.theta, found.stderr]).all()
 
 
 def test_too_few_steps_do_not_settle():
-    task, fields, _ = setting(families.ising(), [0.05, 0.2], PLANAR, (16, 16), 20)
-    found = Stochastic(task, steps=2)(fields, np.random.default_rng(0), False)
+    problem, fields, _ = setting(families.ising(), [0.05, 0.2], PLANAR, (16, 16), 20)
+    found = Stochastic(problem, steps=2)(fields, np.random.default_rng(0), False)
     assert (found.status == Status.NOT_CONVERGED).all()
 
 
@@ -132,12 +135,12 @@ def test_too_few_steps_do_not_settle():
 def test_bad_settings_are_refused(settings):
     model = families.ising()
     with pytest.raises(InputError, match=next(iter(settings))):
-        Stochastic(Task(model, model.statistics(PLANAR)), **settings)
+        Stochastic(EstimationProblem(model, model.statistics(PLANAR)), **settings)
 
 
 def test_continuous_states_and_huge_windows_are_refused():
     model = families.sieve(1)
     with pytest.raises(InputError, match="finite states"):
-        Stochastic(Task(model, model.statistics(PLANAR)))
+        Stochastic(EstimationProblem(model, model.statistics(PLANAR)))
     with pytest.raises(LimitError, match="enlargement"):
-        Helix(families.ising(), [], 1e12)
+        HelicalTorus(families.ising(), [], 1e12)

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 from scipy import stats
 
-from gibbsfield.engines.base import Accuracy, Level
+from gibbsfield.engines.base import Accuracy, DerivativeOrder
 from gibbsfield.engines.choice import choose_engine
 from gibbsfield.model.expression import site_text
 from gibbsfield.model.local import as_function
@@ -87,8 +87,10 @@ def infinite_means(model, theta):
 @cache
 def _infinite_means(model, theta):
     engine = choose_engine(model, probes(model)[len(model.basis) :])
-    assert not engine.random, "a simulation is no independent truth"
-    return engine.evaluate(np.array([theta], float), Level.MEANS, Accuracy(1e-5, 1e-2)).mean[0]
+    assert not engine.is_monte_carlo, "a simulation is no independent truth"
+    return engine.evaluate(
+        np.array([theta], float), DerivativeOrder.MEANS, Accuracy(1e-5, 1e-2)
+    ).mean[0]
 
 
 def window_agreement(model, fields, truth):

@@ -7,7 +7,7 @@ import pytest
 
 from gibbsfield.errors import InputError, LimitError, SamplingError
 from gibbsfield.model.families import independent, ising, potts, second_order, sieve
-from gibbsfield.sampling.lattice import FromThePast, Lattice, kernel
+from gibbsfield.sampling.lattice import CouplingFromThePast, Lattice, kernel
 from gibbsfield.sampling.layout import Tiling
 from gibbsfield.sampling.sampler import Sampler, is_periodic
 
@@ -106,7 +106,7 @@ def test_a_coupling_that_runs_out_raises_and_returns_nothing():
     update = kernel(model, np.array([0, 0.6]), bounding=True)
     tile = partial(Tiling, (8, 8), False, model.neighbours)
     with pytest.raises(SamplingError, match="did not coalesce in 64 sweeps"):
-        FromThePast(update, tile, 8, 64)(np.random.default_rng(1))
+        CouplingFromThePast(update, tile, 8, 64)(np.random.default_rng(1))
 
 
 @pytest.mark.parametrize(

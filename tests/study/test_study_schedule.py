@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from gibbsfield.study import archive, fingerprint
 from gibbsfield.study.chunks import Chunk, Range, Shelf
 from gibbsfield.study.config import parse
-from gibbsfield.study.design import code_of
+from gibbsfield.study.design import theta_id
 from gibbsfield.study.schedule import Schedule
 
 STUDY = {
@@ -60,10 +60,10 @@ def test_a_longer_study_plans_exactly_what_is_new(tmp_path, sizing):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
     longer = files(tmp_path, theta={"coupling": [0.2, 0.25]}, sides=[8, 16, 32], replicates=1500)
-    wanted = product(map(code_of, [(0.0, 0.2), (0.0, 0.25)]), [8, 16, 32], range(1500))
+    wanted = product(map(theta_id, [(0.0, 0.2), (0.0, 0.25)]), [8, 16, 32], range(1500))
     new = replicates_in(path for path in longer.chunks if not path.exists())
     assert new == Counter(wanted) - replicates_in(first.chunks)
-    assert [path.stem for path in longer.theory if not path.exists()] == [code_of((0.0, 0.25))]
+    assert [path.stem for path in longer.theory if not path.exists()] == [theta_id((0.0, 0.25))]
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_a_cut_or_altered_archive_is_found(tmp_path):
 def test_jobs_that_start_together_compile_a_kernel_once(tmp_path):
     (tmp_path / "kernel.py").write_text("import numba\n@numba.njit(cache=True)\ndef f(): return 7")
     program = (
-        "from gibbsfield.study.kernels import take_turns; import kernel; take_turns();"
+        "from gibbsfield.study.compile_lock import take_turns; import kernel; take_turns();"
         "print(flush=True); input(); kernel.f(); print(len(kernel.f.stats.cache_misses))"
     )
     options = {"cwd": tmp_path, "env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}}

@@ -33,7 +33,7 @@ for name in ANALYSES:
         input:
             RESULTS / f"datasets/applications/{name}.nc",
         output:
-            [reported(path, "Data analyses") for path in applications.outputs(name)],
+            [reported(path, "Data analyses") for path in data_analysis.outputs(name)],
         log:
             RESULTS / f"logs/present/{name}.log",
         conda:

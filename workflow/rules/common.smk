@@ -6,7 +6,10 @@ import sys
 from pathlib import Path
 
 from gibbsfield.errors import InputError
-from gibbsfield.study import applications, catalogue, chunks, fingerprint
+from gibbsfield.analysis import data_analysis
+from gibbsfield.study import catalogue
+from gibbsfield.study import chunks
+from gibbsfield.study import fingerprint
 from gibbsfield.study.config import parse as parse_config
 from gibbsfield.study.costs import Work
 from gibbsfield.study.schedule import Schedule
@@ -28,7 +31,7 @@ OUTPUTS = [RESULTS / path for path in TABLES]
 for name, files in STUDIES.items():
     OUTPUTS += [RESULTS / path for path in catalogue.outputs(name, files.study.show)]
 for name in ANALYSES:
-    OUTPUTS += [RESULTS / path for path in applications.outputs(name)]
+    OUTPUTS += [RESULTS / path for path in data_analysis.outputs(name)]
 
 # Without its own records Snakemake would take a stale dataset as done. A missing stamp, which
 # only the dataset's rule makes, leaves it no choice.

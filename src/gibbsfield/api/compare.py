@@ -9,8 +9,10 @@ import xarray as xr
 from gibbsfield.api.data import Data
 from gibbsfield.engines.base import Accuracy
 from gibbsfield.errors import InputError
-from gibbsfield.estimators.analysis import Analysis
-from gibbsfield.estimators.base import Status, Task, Truth
+from gibbsfield.estimators.base import TheoryAtTheta
+from gibbsfield.fitting.problem import EstimationProblem
+from gibbsfield.fitting.status import Status
+from gibbsfield.inference.estimator_set import EstimatorSet
 from gibbsfield.io.provenance import provenance
 from gibbsfield.model.families import as_model
 from gibbsfield.model.local import total_span
@@ -51,13 +53,15 @@ def compare(
     ((_, fields),) = observed.blocks(window, rows)
     table = []
     for model in built.values():
-        task, count = Task(model, {"first": model.basis[0]}, seed), len(model.basis)
-        found = Analysis(task, ["efficient"])(fields, np.random.default_rng(seed), False)
+        problem, count = EstimationProblem(model, {"first": model.basis[0]}, seed), len(model.basis)
+        found = EstimatorSet(problem, ["efficient"])(fields, np.random.default_rng(seed), False)
         status, theta = Status(found["status"][0]), found["theta"][0]
         likelihood = error = np.nan
         if status < Status.NO_SOLUTION:
             accuracy = Accuracy(1e-8, 1e-3)
-            truth = Truth(theta, accuracy, task.engine.assess(theta, accuracy))
+            truth = TheoryAtTheta(
+                theta, accuracy, problem.engine.evaluate_with_errors(theta, accuracy)
+            )
             pressure, error = window.sites * np.array(truth.mean(lambda run: run.pressure))
             likelihood = window.sites * theta @ found["moments"][0] - pressure
         criteria = np.array([2, np.log(window.sites)]) * count - 2 * likelihood

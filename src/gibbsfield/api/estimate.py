@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from gibbsfield.api.advice import advise
 from gibbsfield.api.data import Data
+from gibbsfield.checks import whole_number
 from gibbsfield.engines.base import Accuracy
-from gibbsfield.estimators.analysis import Analysis, Columns, describe
-from gibbsfield.estimators.base import Status, Task, Truth
-from gibbsfield.estimators.bootstrap import bootstrap as resample
+from gibbsfield.estimators.base import TheoryAtTheta
 from gibbsfield.estimators.registry import caveats
+from gibbsfield.fitting.problem import EstimationProblem
+from gibbsfield.fitting.status import Status
+from gibbsfield.inference.advice import advise
+from gibbsfield.inference.bootstrap import bootstrap as resample
+from gibbsfield.inference.estimator_set import Columns, EstimatorSet, describe
 from gibbsfield.io.provenance import provenance
 from gibbsfield.model.families import as_model
 from gibbsfield.model.local import Statistics, total_span
 from gibbsfield.model.model import Model
-from gibbsfield.sampling.sampler import whole_number
 from gibbsfield.windows.window import Window
 
 _BATCH = 24  # replicates from which a chart costs less than solving each
@@ -75,7 +77,9 @@ def estimate(
     columns: Columns = {}
     for window, rows in observed.groups():
         pilot = partial(observed.pilot, window, rows) if len(rows) >= _BATCH else None
-        analysis = Analysis(Task(model, named, seed, engine, pilot), estimators, level, settings)
+        analysis = EstimatorSet(
+            EstimationProblem(model, named, seed, engine, pilot), estimators, level, settings
+        )
         for part, fields in observed.blocks(window, rows):
             found = analysis(fields, random, intervals)
             found["sites"] = np.full(len(part), window.sites)
@@ -95,12 +99,14 @@ def estimate(
 
 
 def _refine(
-    analysis: Analysis, window: Window, found: Columns, draws: int | None, alone: bool
+    analysis: EstimatorSet, window: Window, found: Columns, draws: int | None, alone: bool
 ) -> None:
     """Do what is too costly for each replicate of a batch, unless it was asked for."""
-    task, labels = analysis.task, list(analysis.estimators)
+    problem, labels = analysis.problem, list(analysis.estimators)
     if draws is None:
-        cheap = not task.engine.random and not (task.model.continuous and task.model.dim > 1)
+        cheap = not problem.engine.is_monte_carlo and not (
+            problem.model.continuous and problem.model.dim > 1
+        )
         small = window.sites < _SMALL_WINDOW
         draws = _DRAWS if alone and cheap and small and found["status"][0] == Status.OK else 0
     fitted = np.flatnonzero(found["status"] < Status.NO_SOLUTION)
@@ -109,17 +115,17 @@ def _refine(
     others = [label for label in labels if label not in ("empirical", "efficient")]
     if alone and others and found["status"][0] == Status.OK:
         theta, accuracy = found["theta"][0], Accuracy(1e-5, 1e-3, noise=0.02)
-        truth = Truth(theta, accuracy, task.engine.assess(theta, accuracy))
+        truth = TheoryAtTheta(theta, accuracy, problem.engine.evaluate_with_errors(theta, accuracy))
         for label in others:
             variance = analysis.estimators[label].limit(truth).variance
             found["stderr_asymptotic"][0, labels.index(label)] = np.sqrt(variance / window.sites)
 
 
-def _dataset(analysis: Analysis, columns: Columns) -> xr.Dataset:
-    task, estimators = analysis.task, analysis.estimators
+def _dataset(analysis: EstimatorSet, columns: Columns) -> xr.Dataset:
+    problem, estimators = analysis.problem, analysis.estimators
     if "efficient" in estimators and "p_value" in columns:
         columns["advice"], columns["trusted"] = advise(
-            columns, list(task.statistics), analysis.level
+            columns, list(problem.statistics), analysis.level
         )
     for name in ("status", "outcome"):
         columns[name] = _STATUS[columns[name]]
@@ -129,14 +135,14 @@ def _dataset(analysis: Analysis, columns: Columns) -> xr.Dataset:
         variables[name] = ("replicate", *dims), array, {"long_name": long_name}
     coords = {
         "estimator": list(estimators),
-        "statistic": list(task.statistics),
-        "parameter": task.model.parameters,
+        "statistic": list(problem.statistics),
+        "parameter": problem.model.parameters,
     }
     attrs = provenance(
-        model=task.model.describe(),
-        statistics={name: str(function) for name, function in task.statistics.items()},
+        model=problem.model.describe(),
+        statistics={name: str(function) for name, function in problem.statistics.items()},
         level=analysis.level,
-        seed=str(task.seed),
+        seed=str(problem.seed),
         caveat=caveats(estimators),
     )
     return xr.Dataset(variables, coords, attrs)

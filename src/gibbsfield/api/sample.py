@@ -8,11 +8,12 @@ import numpy as np
 import xarray as xr
 
 from gibbsfield import limits
+from gibbsfield.checks import whole_number
 from gibbsfield.errors import LimitError
 from gibbsfield.io.provenance import provenance
 from gibbsfield.model.families import as_model
 from gibbsfield.model.model import Model, Theta
-from gibbsfield.sampling.sampler import Sampler, check_shape, is_periodic, whole_number
+from gibbsfield.sampling.sampler import Sampler, check_shape, is_periodic
 
 
 def sample(

@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from gibbsfield.checks import whole_number
 from gibbsfield.engines.base import Accuracy, Evaluation
 from gibbsfield.errors import InputError
-from gibbsfield.estimators.base import Status, Task, Truth
+from gibbsfield.estimators.base import TheoryAtTheta
 from gibbsfield.estimators.misspecified import misspecified_limit
 from gibbsfield.estimators.registry import build_all, caveats
+from gibbsfield.fitting.problem import EstimationProblem
+from gibbsfield.fitting.status import Status
 from gibbsfield.io.provenance import provenance
 from gibbsfield.model.families import as_model
 from gibbsfield.model.local import FunctionLike, LocalFunction, Statistics
 from gibbsfield.model.model import Model, Theta
-from gibbsfield.sampling.sampler import whole_number
 
 _STATISTIC, _PARAMETER = ("statistic",), ("parameter",)
 _BOTH = (*_STATISTIC, *_PARAMETER)
@@ -29,12 +31,12 @@ def _positive(name: str, value: Any) -> None:
 
 def _accuracy(model: Model, tolerance: float | None) -> Accuracy:
     if tolerance is not None:
-        return Accuracy(min(tolerance / 1000, 1e-5), max(tolerance, 1e-9), insist=True)
+        return Accuracy(min(tolerance / 1000, 1e-5), max(tolerance, 1e-9), strict=True)
     mean, covariance = (1e-8, 1e-4) if model.continuous and model.dim > 1 else (1e-11, 1e-8)
     return Accuracy(mean, covariance, noise=0.008)
 
 
-def _converged(truth: Truth) -> bool:
+def _converged(truth: TheoryAtTheta) -> bool:
     """By a transition the two evaluations part, and their difference no longer bounds the error."""
     sizes, errors = truth.read(lambda run: np.einsum("rkk->rk", run.information))
     allowed = max(0.02, 5 * truth.accuracy.covariance)
@@ -71,19 +73,24 @@ def theory(
     _positive("stderr", stderr)
     _positive("tolerance", tolerance)
     point, accuracy = model.vector(theta), _accuracy(model, tolerance)
-    task = Task(model, {} if statistics is None else model.statistics(statistics), seed, engine)
+    problem = EstimationProblem(
+        model, {} if statistics is None else model.statistics(statistics), seed, engine
+    )
     asked = [estimators] if isinstance(estimators, str) else estimators
-    chosen = build_all(list(dict.fromkeys(["empirical", "efficient", *asked])), task, settings)
+    chosen = build_all(list(dict.fromkeys(["empirical", "efficient", *asked])), problem, settings)
     if fit is not None and len(chosen) > 2:
         raise InputError("a wrong model's limits are known for empirical and efficient only")
-    truth = Truth(point, accuracy, task.engine.assess(point, accuracy))
+    truth = TheoryAtTheta(point, accuracy, problem.engine.evaluate_with_errors(point, accuracy))
     gamma, count = model.gamma(point), len(point)
     status = Status.OUTSIDE_DOBRUSHIN if gamma >= 1 and model.dim > 1 else Status.OK
     if not _converged(truth):
-        status, truth = Status.NOT_CONVERGED, Truth(point, accuracy, [task.engine.blank(1)])
+        status, truth = (
+            Status.NOT_CONVERGED,
+            TheoryAtTheta(point, accuracy, [problem.engine.blank(1)]),
+        )
 
     result = xr.Dataset(coords={"parameter": model.parameters, "parameter2": model.parameters})
-    result.coords["statistic"] = np.array(list(task.statistics), str)
+    result.coords["statistic"] = np.array(list(problem.statistics), str)
     variables: dict[str, Any] = {}
 
     def add(name: str, dims: tuple[str, ...], long_name: str, *pair: np.ndarray) -> None:
@@ -102,10 +109,10 @@ def theory(
     add("cross", _BOTH, "B(f, Phi)", *truth.read(lambda run: run.cross))
     add("gradient", _BOTH, "B(f, Phi) / B(Phi, Phi)", *truth.read(lambda run: run.gradient))
     for label, estimator in chosen.items():
-        if status == Status.NOT_CONVERGED or not task.statistics:
+        if status == Status.NOT_CONVERGED or not problem.statistics:
             limit = truth.limit(lambda run: run.variance)
         elif fit is not None and label == "efficient":
-            limit = misspecified_limit(task, truth, as_model(fit))
+            limit = misspecified_limit(problem, truth, as_model(fit))
         else:
             limit = estimator.limit(truth)
         add(f"mean_{label}", _STATISTIC, f"limit of {label}", limit.mean, limit.mean_error)
@@ -114,7 +121,7 @@ def theory(
         if stderr is not None:
             needed = np.ceil(limit.variance / stderr**2), limit.variance_error / stderr**2
             add(f"sites_{label}", _STATISTIC, f"sites that {label} needs", *needed)
-    in_span = np.array([model.span_weights(f) is not None for f in task.functions], bool)
+    in_span = np.array([model.span_weights(f) is not None for f in problem.functions], bool)
     variables["in_span"] = (
         _STATISTIC,
         in_span,
@@ -128,8 +135,8 @@ def theory(
     variables["status"] = (), status.name.lower(), {"long_name": "outcome of the computation"}
     result.attrs = provenance(
         model=model.describe(),
-        statistics={name: str(function) for name, function in task.statistics.items()},
-        engine=task.engine.name,
+        statistics={name: str(function) for name, function in problem.statistics.items()},
+        engine=problem.engine.name,
         seed=str(seed),
         caveat=caveats(chosen),
     )

@@ -156,12 +156,12 @@ def estimate(
     """Estimate from a data file, and test the model."""
     destinations = Destinations(json, output, plot, inputs=[file, model])
     statistics = words.statistics(statistic) or {}
+    from gibbsfield.analysis.data_file import DataFile, model_for
     from gibbsfield.cli import console, reports
-    from gibbsfield.study.observed import Observed, model_for
 
     loaded = model_for(model, file, reading, statistics)
     loaded.statistics(statistics)  # A typing mistake should not wait for a large file.
-    observed = Observed.read(file, loaded, reading, boundary)
+    observed = DataFile.read(file, loaded, reading, boundary)
     with console.progress("Estimating") as progress:
         result = observed.estimate(
             statistics,
@@ -175,7 +175,8 @@ def estimate(
     # Files come before the screen, where a closed pipe ends the command.
     try:
         if plot is not None:
-            from gibbsfield.study import data_plot, pictures
+            from gibbsfield.analysis import pictures
+            from gibbsfield.analysis import plot as data_plot
 
             with console.progress("Plotting"):
                 data_plot.save(pictures.with_pictures(result, observed, seed), [plot])
@@ -200,11 +201,11 @@ def compare(
 ) -> None:
     """Rank models of one data file by AIC and BIC."""
     destinations = Destinations(json, output, inputs=[file, *model])
+    from gibbsfield.analysis.data_file import DataFile, model_for
     from gibbsfield.cli import console, reports
-    from gibbsfield.study.observed import Observed, model_for
 
     models = {text: model_for(text, file, reading) for text in model}
-    observed = Observed.read(file, models[model[0]], reading, boundary)
+    observed = DataFile.read(file, models[model[0]], reading, boundary)
     with console.progress("Fitting"):
         result = observed.credited(gf.compare(models, **observed.arguments, seed=seed))
     destinations.send(result, lambda: reports.compare(result))

@@ -59,5 +59,5 @@ def progress(label: str) -> Iterator[Callable[[int, int], None] | None]:
     from rich.progress import Progress
 
     with Progress(console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(label, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        problem = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(problem, completed=done, total=total)

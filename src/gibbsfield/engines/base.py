@@ -8,13 +8,14 @@ from functools import cached_property
 
 import numpy as np
 
+from gibbsfield.linalg import inverse
 from gibbsfield.model.cliques import degree
 from gibbsfield.model.expression import Offset
 from gibbsfield.model.local import LocalFunction, Term
 from gibbsfield.model.model import Model
 
 
-class Level(IntEnum):
+class DerivativeOrder(IntEnum):
     MEANS = 0
     SLOPES = 1
     VARIANCES = 2
@@ -29,7 +30,7 @@ class Accuracy:
 
     mean: float
     covariance: float
-    insist: bool = False
+    strict: bool = False
     noise: float = 0.002
 
     @property
@@ -80,27 +81,12 @@ class Evaluation:
         return (self.gradient * self.cross).sum(axis=2)
 
 
-def inverse(matrices: np.ndarray) -> np.ndarray:
-    """Invert each positive definite matrix of a stack, and give NaN for any other."""
-    with np.errstate(all="ignore"):
-        scale = np.einsum("...ii->...i", matrices) ** -0.5
-        outer = scale[..., :, None] * scale[..., None, :]
-        scaled = matrices * outer
-        usable = np.isfinite(scaled).all(axis=(-2, -1), keepdims=True)
-        scaled = np.where(usable, scaled, np.eye(matrices.shape[-1]))
-        usable &= np.linalg.slogdet(scaled)[0][..., None, None] > 0
-        result = np.linalg.inv(np.where(usable, scaled, np.eye(matrices.shape[-1])))
-        inflation = np.einsum("...ii->...i", result)
-        usable &= ((inflation > 0) & (inflation < 1e13)).all(axis=-1)[..., None, None]
-        return np.where(usable, result * outer, np.nan)
-
-
 class Engine(ABC):
     """Evaluates a model's potentials and some statistics."""
 
     name: str
     batched = False  # whether many θ at once cost little more than one
-    random = False
+    is_monte_carlo = False
 
     def __init__(self, model: Model, statistics: Sequence[LocalFunction], seed: int = 0) -> None:
         self.model, self.statistics, self.seed = model, list(statistics), seed
@@ -115,22 +101,25 @@ class Engine(ABC):
         return Evaluation.blank(rows, len(self.model.basis), len(self.statistics))
 
     @abstractmethod
-    def evaluate(self, theta: np.ndarray, level: Level, accuracy: Accuracy) -> Evaluation:
+    def evaluate(self, theta: np.ndarray, level: DerivativeOrder, accuracy: Accuracy) -> Evaluation:
         """Evaluate at each row of θ."""
 
     @abstractmethod
-    def joint(
+    def joint_law(
         self, theta: np.ndarray, term: Term | None, sites: Sequence[Offset], nodes: int
     ) -> np.ndarray:
         """The table of E[term · 1(the states at `sites`)]; with no term, their joint law."""
 
-    def assess(self, theta: np.ndarray, accuracy: Accuracy) -> list[Evaluation]:
+    def evaluate_with_errors(self, theta: np.ndarray, accuracy: Accuracy) -> list[Evaluation]:
         """Evaluate everything at one θ, then again in ways that show the error.
 
         The error of any derived number is the root of its summed squared changes from the first.
         """
         coarse = Accuracy(30 * accuracy.mean, 30 * accuracy.covariance)
-        runs = [self.evaluate(theta[None], Level.VARIANCES, each) for each in (accuracy, coarse)]
+        runs = [
+            self.evaluate(theta[None], DerivativeOrder.VARIANCES, each)
+            for each in (accuracy, coarse)
+        ]
         return [*runs, self._displaced(runs[0])]
 
     def _displaced(self, run: Evaluation) -> Evaluation:
@@ -141,7 +130,7 @@ class Engine(ABC):
         return replace(run, pressure=run.pressure + run.error, mean=run.mean + shift)
 
     @cached_property
-    def power(self) -> int:
+    def quadrature_degree(self) -> int:
         """The polynomial degree, in one site, of the products that a quadrature must integrate."""
         interval = self.model.cliques.interval
         return 2 * max(degree(t, interval, 1e-7) or 0 for f in self.functions for t in f.terms)
@@ -150,4 +139,4 @@ class Engine(ABC):
         """The number of quadrature nodes and their error; none for finite states."""
         if not self.model.continuous:
             return 0, 0.0
-        return self.model.cliques.nodes_needed(theta, self.power, tolerance)
+        return self.model.cliques.nodes_needed(theta, self.quadrature_degree, tolerance)

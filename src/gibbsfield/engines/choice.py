@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gibbsfield.engines.base import Engine
-from gibbsfield.engines.corner import CornerEngine
+from gibbsfield.engines.ctmrg.engine import CornerEngine
 from gibbsfield.engines.monte_carlo import MonteCarloEngine
 from gibbsfield.engines.transfer import TransferEngine
 from gibbsfield.errors import InputError

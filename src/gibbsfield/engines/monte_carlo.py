@@ -6,23 +6,23 @@ from math import ceil, prod
 
 import numpy as np
 
-from gibbsfield.engines.base import Accuracy, Engine, Evaluation, Level
+from gibbsfield.engines.base import Accuracy, DerivativeOrder, Engine, Evaluation
 from gibbsfield.errors import LimitError, SamplingError
 from gibbsfield.model.expression import Offset
 from gibbsfield.model.local import Term, total_span
 from gibbsfield.sampling.sampler import Sampler
+from gibbsfield.streams import Stream
 from gibbsfield.windows.fields import Fields
 from gibbsfield.windows.window import Window
 
 _GROUPS = 32
 _SECONDS = 2.5  # near a transition, real seconds are about three times these
 _MOST_SECONDS = 36_000.0
-_STREAM = 3
 
 
 class MonteCarloEngine(Engine):
     name = "monte carlo"
-    random = True
+    is_monte_carlo = True
 
     def _sampler(self, theta: np.ndarray, span: np.ndarray) -> Sampler:
         """Make the torus so long that no dependence reaches around it.
@@ -32,31 +32,34 @@ class MonteCarloEngine(Engine):
         model = self.model
         if model.dim == 1:
             return Sampler(model, theta, 4096 + 64 * int(span[0]))
-        memory = Sampler(model, theta, (2 * model.reach + 2).tolist()).memory
+        memory = Sampler(model, theta, (2 * model.reach + 2).tolist()).mixing_sweeps
         sides = 2 * span + np.ceil(2 * memory**0.5) * model.reach + 1
         period = np.lcm(model.reach + 1, 2)
         return Sampler(model, theta, (-(-sides // period) * period).astype(int).tolist(), True)
 
     def _fields(self, sampler: Sampler, count: int) -> Iterator[Fields]:
         window = Window(sampler.shape, sampler.periodic)
-        for block in sampler.blocks(self.seed, 0, count, _STREAM):
+        for block in sampler.blocks(self.seed, 0, count, Stream.MONTE_CARLO_ENGINE):
             yield Fields(block, self.model.states, window)
 
-    def _count(self, sampler: Sampler, level: Level, accuracy: Accuracy) -> int:
+    def _count(self, sampler: Sampler, level: DerivativeOrder, accuracy: Accuracy) -> int:
         relative = (
-            accuracy.covariance if accuracy.insist else max(accuracy.covariance, accuracy.noise)
+            accuracy.covariance if accuracy.strict else max(accuracy.covariance, accuracy.noise)
         )
         wanted = max(1 / (accuracy.mean**2 * prod(sampler.shape)), 2 / relative**2 * (level > 0))
-        if accuracy.insist and 2 / relative**2 * sampler.cost > _MOST_SECONDS:
+        if accuracy.strict and 2 / relative**2 * sampler.cost > _MOST_SECONDS:
             raise LimitError(
                 f"a tolerance of {relative:g} would take more than ten hours to simulate"
             )
-        count = 2 / relative**2 if accuracy.insist else min(wanted, _SECONDS / sampler.cost)
+        count = 2 / relative**2 if accuracy.strict else min(wanted, _SECONDS / sampler.cost)
         self.work += count * sampler.cost + 0.02
         return ceil(max(count, 512) / _GROUPS) * _GROUPS
 
     def jackknife(
-        self, theta: np.ndarray, accuracy: Accuracy, level: Level = Level.VARIANCES
+        self,
+        theta: np.ndarray,
+        accuracy: Accuracy,
+        level: DerivativeOrder = DerivativeOrder.VARIANCES,
     ) -> list[Evaluation]:
         """The evaluation from all tori, then with each group of them left out."""
         sampler = self._sampler(theta, total_span(self.functions))
@@ -85,7 +88,7 @@ class MonteCarloEngine(Engine):
         )
         return [runs[i : i + 1] for i in range(len(pooled))]
 
-    def evaluate(self, theta: np.ndarray, level: Level, accuracy: Accuracy) -> Evaluation:
+    def evaluate(self, theta: np.ndarray, level: DerivativeOrder, accuracy: Accuracy) -> Evaluation:
         result = self.blank(len(theta))
         for row, point in enumerate(theta):
             try:
@@ -95,7 +98,7 @@ class MonteCarloEngine(Engine):
                 self.work += 2
         return result
 
-    def assess(self, theta: np.ndarray, accuracy: Accuracy) -> list[Evaluation]:
+    def evaluate_with_errors(self, theta: np.ndarray, accuracy: Accuracy) -> list[Evaluation]:
         try:
             runs = self.jackknife(theta, replace(accuracy, mean=1.0))
         except SamplingError:
@@ -109,12 +112,14 @@ class MonteCarloEngine(Engine):
         """Integrate ∇q = U along the ray from 0, where the sites are independent and uniform."""
         nodes, weights = np.polynomial.legendre.leggauss(8)
         plain = MonteCarloEngine(self.model, [], self.seed)
-        path = plain.evaluate(np.outer((nodes + 1) / 2, theta), Level.MEANS, Accuracy(error, 1.0))
+        path = plain.evaluate(
+            np.outer((nodes + 1) / 2, theta), DerivativeOrder.MEANS, Accuracy(error, 1.0)
+        )
         rises = path.mean @ theta
         noise = np.linalg.norm(weights / 2 * path.error * np.sqrt(path.information @ theta @ theta))
         return np.log(self.model.alphabet(2)[1].sum()) + weights @ rises / 2, float(noise)
 
-    def joint(
+    def joint_law(
         self, theta: np.ndarray, term: Term | None, sites: Sequence[Offset], nodes: int
     ) -> np.ndarray:
         points = np.array([*(term.sites if term else ()), *sites])

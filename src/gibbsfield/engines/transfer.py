@@ -5,8 +5,8 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from gibbsfield.engines.base import Accuracy, Engine, Evaluation, Level
-from gibbsfield.engines.trains import Train, over_box, side_by_side
+from gibbsfield.engines.base import Accuracy, DerivativeOrder, Engine, Evaluation
+from gibbsfield.engines.tensor_train import Train, over_box, side_by_side
 from gibbsfield.model.expression import Offset
 from gibbsfield.model.local import LocalFunction, Term
 from gibbsfield.model.markov import Chain, TransferMatrix
@@ -28,7 +28,7 @@ class TransferEngine(Engine):
             trains.append([*cores[:-1], cores[-1].sum(axis=2, keepdims=True)])
         return transfer, trains
 
-    def evaluate(self, theta: np.ndarray, level: Level, accuracy: Accuracy) -> Evaluation:
+    def evaluate(self, theta: np.ndarray, level: DerivativeOrder, accuracy: Accuracy) -> Evaluation:
         nodes, quadrature = self.nodes(theta, accuracy.tolerance)
         transfer, trains = self._tables(nodes)
         result = self.blank(len(theta))
@@ -46,7 +46,7 @@ class TransferEngine(Engine):
         transfer: TransferMatrix,
         trains: list[Train],
         chain: Chain,
-        level: Level,
+        level: DerivativeOrder,
     ) -> None:
         walk, count = _Walk(transfer, chain), len(transfer.features)
         flat = transfer.features.reshape(count, -1)
@@ -56,7 +56,7 @@ class TransferEngine(Engine):
             chain.error,
             edges @ flat.T,
         )
-        if level >= Level.SLOPES:
+        if level >= DerivativeOrder.SLOPES:
             # Adding h(next) − h(now) turns each potential into a martingale difference, the score.
             centred = transfer.features.transpose(1, 2, 0) - out.mean[:, None, None, :count]
             ahead = walk.fundamental @ (chain.step[..., None] * centred).sum(axis=2)
@@ -67,7 +67,7 @@ class TransferEngine(Engine):
             forward = walk.forward(cores)
             mean = forward[-1].sum(axis=(1, 2))
             out.mean[:, count + i] = mean + function.constant
-            if level < Level.SLOPES:
+            if level < DerivativeOrder.SLOPES:
                 continue
             backward = walk.backward(cores)
             later = (walk.fundamental @ (backward[0] - mean[:, None, None]))[:, :, 0]
@@ -76,12 +76,12 @@ class TransferEngine(Engine):
                 weight += (np.tensordot(before, core, 1) * after[:, transfer.following]).sum(axis=3)
             weight = (weight * chain.step).reshape(len(edges), 1, -1)
             out.slope[:, count + i] = (weight @ score)[:, 0]
-            if level == Level.VARIANCES:
+            if level == DerivativeOrder.VARIANCES:
                 near = walk.overlaps(cores, forward, backward) - mean**2
                 far = (forward[-1][:, :, 0] * later).sum(axis=1)
                 out.variance[:, i] = 2 * (near.sum(axis=0) + far) - near[0]
 
-    def joint(
+    def joint_law(
         self, theta: np.ndarray, term: Term | None, sites: Sequence[Offset], nodes: int
     ) -> np.ndarray:
         transfer = TransferMatrix(self.model, nodes)

@@ -1,60 +1,14 @@
 """What every estimator is given, and what it returns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from enum import IntEnum
-from functools import cached_property
-from typing import Any, TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from gibbsfield.engines.base import Accuracy, Engine, Evaluation
-from gibbsfield.engines.choice import choose_engine
-from gibbsfield.model.local import LocalFunction
-from gibbsfield.model.model import Model
+from gibbsfield.engines.base import Accuracy, Evaluation
+from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.windows.fields import Fields
-
-Part = TypeVar("Part")
-
-
-class Status(IntEnum):
-    OK = 0
-    OUTSIDE_DOBRUSHIN = 1
-    NO_SOLUTION = 2
-    NOT_CONVERGED = 3
-
-
-@dataclass(eq=False)
-class Task:
-    """A model and its statistics, for fields on one window. It never holds the true θ.
-
-    `pilot` yields fields like those to come. They only place the nodes of interpolants, so that
-    a replicate's result does not depend on which others share its batch. Without a pilot each
-    field is solved by itself. `slack` multiplies the numerical error allowed in a batch.
-    """
-
-    model: Model
-    statistics: dict[str, LocalFunction]
-    seed: int = 0
-    engine_name: str = "auto"
-    pilot: Callable[[], Iterable[Fields]] | None = None
-    slack: float = 1.0
-    _parts: dict[Any, Any] = field(default_factory=dict)
-
-    @property
-    def functions(self) -> list[LocalFunction]:
-        return list(self.statistics.values())
-
-    @cached_property
-    def engine(self) -> Engine:
-        return choose_engine(self.model, self.functions, self.seed, self.engine_name)
-
-    def shared(self, build: Callable[["Task"], Part]) -> Part:
-        """Build something once for all the estimators of this task."""
-        if build not in self._parts:
-            self._parts[build] = build(self)
-        return self._parts[build]
 
 
 @dataclass
@@ -63,7 +17,7 @@ class Estimate:
 
     value: np.ndarray
     stderr: np.ndarray | None = None  # for the actual window
-    freedom: np.ndarray | float = np.inf  # of the t interval
+    dof: np.ndarray | float = np.inf  # of the t interval
     stderr_asymptotic: np.ndarray | None = None
     error: np.ndarray | float = 0.0  # numerical
     status: np.ndarray | None = None  # [replicate]
@@ -86,7 +40,7 @@ class Limit:
 
 
 @dataclass(frozen=True)
-class Truth:
+class TheoryAtTheta:
     """The theory at one θ. `runs` come from `Engine.assess`."""
 
     theta: np.ndarray
@@ -119,13 +73,13 @@ class Estimator(ABC):
 
     caveat = ""  # shown with every result
 
-    def __init__(self, task: Task) -> None:
-        self.task = task
+    def __init__(self, problem: EstimationProblem) -> None:
+        self.problem = problem
 
     @abstractmethod
     def __call__(self, fields: Fields, random: np.random.Generator, intervals: bool) -> Estimate:
         """Estimate from each replicate; find standard errors only if `intervals`."""
 
     @abstractmethod
-    def limit(self, truth: Truth) -> Limit:
+    def limit(self, truth: TheoryAtTheta) -> Limit:
         """The asymptotic behaviour when the fields come from the model at `truth.theta`."""

@@ -5,30 +5,26 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from gibbsfield.estimators.base import Estimate, Estimator, Limit, Task, Truth
-from gibbsfield.estimators.fitting.covariance import (
-    Covariance,
-    Covariances,
-    diagonal,
-    residual_rows,
-    transformed,
-)
-from gibbsfield.estimators.fitting.fit import Fit
+from gibbsfield.estimators.base import Estimate, Estimator, Limit, TheoryAtTheta
+from gibbsfield.fitting.covariance import Covariance, Covariances, residual_rows
+from gibbsfield.fitting.fit import Fit
+from gibbsfield.fitting.problem import EstimationProblem
+from gibbsfield.linalg import diagonal, transformed
 from gibbsfield.windows.fields import Fields
 
 
 class Efficient(Estimator):
     """Other estimators build on this one, so it remembers its last batch."""
 
-    def __init__(self, task: Task) -> None:
-        super().__init__(task)
-        self._count, self._fit = len(task.model.basis), Fit(task)
+    def __init__(self, problem: EstimationProblem) -> None:
+        super().__init__(problem)
+        self._count, self._fit = len(problem.model.basis), Fit(problem)
         self._last: tuple[Fields, Estimate] | None = None
 
     @cached_property
     def _covariances(self) -> Covariances:
         assert self._last is not None
-        return Covariances(self.task, self._last[0].window, self._fit.chart)
+        return Covariances(self.problem, self._last[0].window, self._fit.chart)
 
     def __call__(self, fields: Fields, random: np.random.Generator, intervals: bool) -> Estimate:
         if (
@@ -42,7 +38,7 @@ class Efficient(Estimator):
         result = Estimate(value, error=fit.error[:, count:], status=fit.status, theta=theta)
         self._last = fields, result
         if intervals:
-            found = self._covariances(fields.means(self.task.model.basis), fit)
+            found = self._covariances(fields.means(self.problem.model.basis), fit)
             self.covariance: Covariance = found
             on_window, in_limit = (
                 abs(diagonal(transformed(found.slope, matrices[:, :count, :count]))) / sites
@@ -68,7 +64,7 @@ class Efficient(Estimator):
         least[np.isnan(diagonal(found.window)[:, self._count :])] = np.nan
         sizes = np.sqrt(np.maximum(diagonal(matrices), abs(least)) + estimate.error**2)[:, tested]
         z, joint = np.full(estimate.value.shape, np.nan), np.full(len(fields), np.nan)
-        z[:, tested] = (fields.means(self.task.functions) - estimate.value)[:, tested] / sizes
+        z[:, tested] = (fields.means(self.problem.functions) - estimate.value)[:, tested] / sizes
         correlation = matrices[:, tested][:, :, tested] / (sizes[:, None] * sizes[:, :, None])
         diagonal(correlation)[:] = 1
         usable = np.isfinite(correlation).all(axis=(1, 2)) & np.isfinite(z[:, tested]).all(axis=1)
@@ -79,5 +75,5 @@ class Efficient(Estimator):
             joint[usable] = (parts**2 / np.maximum(weights[:, -rank:], 0.005)).sum(axis=1)
         return 2 * special.ndtr(-abs(z)), special.chdtrc(rank, joint)
 
-    def limit(self, truth: Truth) -> Limit:
+    def limit(self, truth: TheoryAtTheta) -> Limit:
         return truth.limit(lambda run: run.bound)

@@ -2,24 +2,24 @@
 
 import numpy as np
 
-from gibbsfield.estimators.base import Estimate, Estimator, Limit, Truth
+from gibbsfield.estimators.base import Estimate, Estimator, Limit, TheoryAtTheta
 from gibbsfield.model.local import total_span
 from gibbsfield.windows.fields import Fields
-from gibbsfield.windows.spread import spread
+from gibbsfield.windows.series_stderr import spread
 
 
 class Empirical(Estimator):
     def __call__(self, fields: Fields, random: np.random.Generator, intervals: bool) -> Estimate:
-        result = Estimate(fields.means(self.task.functions))
+        result = Estimate(fields.means(self.problem.functions))
         if intervals:
             spreads = []
-            for function in self.task.functions:
+            for function in self.problem.functions:
                 placed = (fields.window.placements(term.offsets) for term in function.terms)
                 support = np.logical_or.reduce(list(placed))
                 deviations = fields.deviations(function.terms)
                 spreads.append(spread(fields, deviations, support, total_span([function])))
-            result.stderr, result.freedom = np.stack(spreads, axis=2)
+            result.stderr, result.dof = np.stack(spreads, axis=2)
         return result
 
-    def limit(self, truth: Truth) -> Limit:
+    def limit(self, truth: TheoryAtTheta) -> Limit:
         return truth.limit(lambda run: run.variance)

@@ -115,7 +115,7 @@ class Model:
         """Dobrushin's coefficient γ(θ). The field is unique where it is below 1."""
         return float(self.influences(self.vector(theta)[None]).sum())
 
-    def strength(self, theta: np.ndarray) -> np.ndarray:
+    def max_log_odds(self, theta: np.ndarray) -> np.ndarray:
         """For each row of θ, about the largest log-odds in a site's conditional law.
 
         It measures θ, or a step in θ, in a way that does not depend on the basis.

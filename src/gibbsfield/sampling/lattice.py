@@ -109,7 +109,7 @@ def coalescence_time(update: Kernel, model: Model, torus: tuple[int, ...] | None
     return None
 
 
-class FromThePast:
+class CouplingFromThePast:
     """Exact draws. The random numbers belong to (time, site), so the draw is the same however far
     back the successful run starts, and that start can be tuned freely.
     """
@@ -153,7 +153,7 @@ class FromThePast:
         return lattice.read()
 
 
-class Plain:
+class FixedSweeps:
     """A fixed number of sweeps from independent uniform states."""
 
     def __init__(self, lattice: Lattice, schedule: np.ndarray) -> None:

@@ -10,12 +10,19 @@ from typing import Any
 import numpy as np
 
 from gibbsfield import limits
+from gibbsfield.checks import whole_number
 from gibbsfield.errors import InputError, LimitError, SamplingError
 from gibbsfield.model.model import Model
 from gibbsfield.sampling import continuous
 from gibbsfield.sampling.chain import MarkovChain
 from gibbsfield.sampling.contraction import schedule_needed
-from gibbsfield.sampling.lattice import FromThePast, Lattice, Plain, coalescence_time, kernel
+from gibbsfield.sampling.lattice import (
+    CouplingFromThePast,
+    FixedSweeps,
+    Lattice,
+    coalescence_time,
+    kernel,
+)
 from gibbsfield.sampling.layout import Tiling
 from gibbsfield.sampling.rejection import BATCH
 
@@ -29,12 +36,6 @@ def is_periodic(boundary: str) -> bool:
     if boundary not in ("infinite", "periodic"):
         raise InputError(f"boundary must be 'infinite' or 'periodic', not {boundary!r}")
     return boundary == "periodic"
-
-
-def whole_number(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    return int(value)
 
 
 def check_shape(model: Model, shape: int | Sequence[int], periodic: bool) -> tuple[int, ...]:
@@ -57,7 +58,7 @@ class Sampler:
 
     total_variation: float | None = 0.0
     sweeps: int | None = None
-    memory = 1  # sweeps in which the chain forgets its start
+    mixing_sweeps = 1  # sweeps in which the chain forgets its start
     _updates: float
     _draw: Callable[[np.random.Generator], np.ndarray]
 
@@ -115,9 +116,11 @@ class Sampler:
             certain = two_states and self.model.gamma(self.theta) < 1
             if pilot is None and not certain:
                 return False
-            self.memory = pilot or 4096
-            most = 2**17 if certain else 16 * self.memory
-            self._draw = coupling = FromThePast(update, self._tiling, self.memory, most)
+            self.mixing_sweeps = pilot or 4096
+            most = 2**17 if certain else 16 * self.mixing_sweeps
+            self._draw = coupling = CouplingFromThePast(
+                update, self._tiling, self.mixing_sweeps, most
+            )
             self.method, self.size = "coupling from the past", coupling.lattice.tiling.replicates
             self._updates = coupling.lattice.updates(coupling.schedule)
             # Near a phase transition the pilot's torus coalesces long before a window would.
@@ -139,7 +142,7 @@ class Sampler:
 
     def _use_plain(self, schedule: np.ndarray) -> None:
         sweeps = len(schedule)
-        self.method, self.sweeps, self.memory = "heat bath", sweeps, ceil(sweeps / 2)
+        self.method, self.sweeps, self.mixing_sweeps = "heat bath", sweeps, ceil(sweeps / 2)
         if self.model.continuous:
             self.size = self._lanes(32, 2**17)
             scenario = self.model, self.theta, self._tiling(1)
@@ -149,7 +152,7 @@ class Sampler:
             update = kernel(self.model, self.theta, bounding=False)
             margin = int(schedule.max())
             lattice = Lattice(update, self._tiling(update.lanes, margin), margin)
-            self.size, self._draw = lattice.tiling.replicates, Plain(lattice, schedule)
+            self.size, self._draw = lattice.tiling.replicates, FixedSweeps(lattice, schedule)
             self._updates = lattice.updates(schedule)
 
     @property

@@ -6,13 +6,14 @@ from itertools import product
 
 import numpy as np
 
+from gibbsfield.analysis import data_analysis
 from gibbsfield.errors import InputError
-from gibbsfield.estimators.base import Task
-from gibbsfield.estimators.laws import density
+from gibbsfield.estimators.plugin import density
 from gibbsfield.estimators.registry import build_all
+from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.model.local import named_functions
 from gibbsfield.sampling.sampler import check_shape
-from gibbsfield.study import applications, sweeps
+from gibbsfield.study import sweeps
 from gibbsfield.study.design import Design
 from gibbsfield.windows.window import Window
 
@@ -25,7 +26,7 @@ def _entry(place: str) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
-def check(designs: list[Design], analyses: list[applications.Application]) -> None:
+def check(designs: list[Design], analyses: list[data_analysis.DataAnalysis]) -> None:
     """Raise one InputError that names the first fault of each study and analysis."""
     faults = []
     for design in designs:
@@ -35,7 +36,7 @@ def check(designs: list[Design], analyses: list[applications.Application]) -> No
             faults.append(f"studies[{design.study.name}].{error}")
     for analysis in analyses:
         try:
-            applications.check(analysis)
+            data_analysis.check(analysis)
         except InputError as error:
             faults.append(f"analyses[{analysis.name}]: {error}")
     if faults:
@@ -58,7 +59,7 @@ def _check_study(design: Design) -> None:
         if study.fit is not None and set(study.estimators) - {"empirical", "efficient"}:
             raise InputError("a wrong model's limits are known for empirical and efficient only")
     with _entry("estimators"):
-        build_all(study.estimators, Task(design.fitted, design.statistics))
+        build_all(study.estimators, EstimationProblem(design.fitted, design.statistics))
     with _entry("window"):
         if study.window.rows and model.dim == 1:
             raise InputError("rows needs two or more dimensions")
@@ -107,7 +108,9 @@ def _check_records(design: Design) -> None:
     if "likelihood_ratio" in study.record and (model.dim > 1 or model.continuous or not whole):
         raise InputError("likelihood_ratio needs finite states, d = 1 and an unbroken window")
     if "density" in study.record:
-        density.diagnostics(Task(model, design.statistics), np.array(design.points[0].theta))
+        density.diagnostics(
+            EstimationProblem(model, design.statistics), np.array(design.points[0].theta)
+        )
 
 
 def _check_shown(design: Design) -> None:

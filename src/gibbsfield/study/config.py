@@ -22,9 +22,9 @@ from pydantic import (
     model_validator,
 )
 
+from gibbsfield.analysis.data_analysis import DataAnalysis
 from gibbsfield.errors import InputError
 from gibbsfield.study import catalogue
-from gibbsfield.study.applications import Application
 
 Vector = dict[str, FiniteFloat]
 Replicates = Annotated[int, Field(ge=2, le=10**10)]
@@ -143,7 +143,7 @@ class Config(Section):
     # Snakemake would read braces as wildcards.
     results: str = Field("results", pattern=r"^[^{}]+$", description="The output folder.")
     studies: list[Study] = []
-    analyses: list[Application] = []
+    analyses: list[DataAnalysis] = []
     chunk_seconds: float | None = Field(None, gt=0, description="The work aimed at in one job.")
     chunk_replicates: PositiveInt | None = Field(None, description="At most so many in one job.")
     keep_datasets: bool = Field(False, description="Use existing datasets even if out of date.")

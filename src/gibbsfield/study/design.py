@@ -15,17 +15,17 @@ from gibbsfield.study.fingerprint import digest
 Theta = tuple[float, ...]
 
 # Every sampler's block divides this, so jobs that start at its multiples share no work.
-GRAIN = 512
+REPLICATE_BLOCK = 512
 
 
-def code_of(theta: Theta) -> str:
+def theta_id(theta: Theta) -> str:
     """A name for θ in file names."""
     return digest(theta, length=8)
 
 
 def pilot_replicates(sites: int) -> int:
     """How many fields, apart from the study's own, place the nodes of the interpolants."""
-    return min(max(2**24 // sites, GRAIN), 4096)
+    return min(max(2**24 // sites, REPLICATE_BLOCK), 4096)
 
 
 @dataclass(eq=False)
@@ -74,7 +74,7 @@ class Design:
     def intervals(self) -> int:
         """Replicates before this one get intervals and tests."""
         asked = self.study.intervals
-        return 2**62 if asked == "all" else -(-asked // GRAIN) * GRAIN
+        return 2**62 if asked == "all" else -(-asked // REPLICATE_BLOCK) * REPLICATE_BLOCK
 
     def shape(self, side: int) -> tuple[int, ...]:
         return (self.study.window.rows or side, *(side,) * (self.model.dim - 1))
@@ -113,7 +113,7 @@ class Design:
 
     @cached_property
     def by_code(self) -> dict[str, Theta]:
-        return {code_of(theta): theta for theta in self.theory_points}
+        return {theta_id(theta): theta for theta in self.theory_points}
 
     def _key(self, *settings: str) -> str:
         chosen = self.study.model_dump(include={"statistics", "estimators", *settings})

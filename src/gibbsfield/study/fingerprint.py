@@ -11,14 +11,23 @@ _PACKAGE = Path(__file__).parents[1]
 # What each stage's output depends on, within the package.
 _SOURCES = {
     "numbers": (
-        *("model", "sampling", "windows", "engines", "estimators", "api/theory.py"),
+        *(
+            "model",
+            "sampling",
+            "windows",
+            "engines",
+            "fitting",
+            "estimators",
+            "inference",
+            "api/theory.py",
+        ),
         *(f"study/{name}.py" for name in ("design", "runner", "records", "predictions", "archive")),
     ),
     "dataset": ("study/gather.py", "study/dataset.py", "study/sketches.py", "study/sweeps.py"),
-    "analysis": ("api", "io", "study/applications.py", "study/observed.py", "study/pictures.py"),
+    "analysis": ("api", "io", "analysis"),
     "presentation": (
         *("study/results", "study/catalogue.py", "style.py"),
-        *("study/applications.py", "study/data_plot.py"),
+        *("analysis", "io/text_tables.py"),
     ),
 }
 

@@ -21,7 +21,7 @@ from gibbsfield.model.local import total_span
 from gibbsfield.study import archive, sweeps
 from gibbsfield.study.chunks import Chunk, Shelf
 from gibbsfield.study.dataset import VARIABLES, stored_name
-from gibbsfield.study.design import Design, Theta, code_of
+from gibbsfield.study.design import Design, Theta, theta_id
 
 Columns = dict[str, np.ndarray]
 
@@ -49,7 +49,7 @@ def gather(design: Design, files: list[Path], fingerprint: str, path: Path) -> N
         [replicates.about(point.theta, side)["total_variation"] for side in design.replicates]
         for point in design.points
     ]
-    about = theory[code_of(design.points[0].theta)]["about"]
+    about = theory[theta_id(design.points[0].theta)]["about"]
     with _created(path) as dataset:
         dataset.setncatts(_attributes(design) | about | {"fingerprint": fingerprint})
         for name, value in values.items():
@@ -111,11 +111,13 @@ def _design(design: Design) -> dict[str, Any]:
 
 
 def _theory(design: Design, theory: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    rows = [theory[code_of(point.theta)] for point in design.points]
+    rows = [theory[theta_id(point.theta)] for point in design.points]
     values = {name: np.array([row[name] for row in rows]) for name in rows[0] if name != "about"}
     for end in ("", "_error"):
         drawn = product(design.points, design.replicates)
-        means = [theory[code_of(design.drawn_at(p.theta, side))]["mean" + end] for p, side in drawn]
+        means = [
+            theory[theta_id(design.drawn_at(p.theta, side))]["mean" + end] for p, side in drawn
+        ]
         values["target" + end] = np.reshape(means, (len(rows), len(design.replicates), -1))
     if design.study.alpha is not None:
         alpha = sweeps.vector(design.model, design.study.alpha)
@@ -129,7 +131,7 @@ def _sketches(
 ) -> dict[str, Any]:
     """Curves through the design's own points and those between them; maps and sample fields."""
     names = ("mean", "limit_mean", "limit_variance")
-    found = {point: theory[code_of(point.theta)] for point in design.swept_points}
+    found = {point: theory[theta_id(point.theta)] for point in design.swept_points}
     for index, (theta, line, swept) in enumerate(sketch.get("curve", {}).get("points", ())):
         point = sweeps.Point(tuple(theta), line, swept)
         found[point] = {name: sketch[f"curve/{index}/{name}"] for name in names}
@@ -163,14 +165,16 @@ class _Replicates:
         self._shelf = Shelf(self._files)
 
     def _pieces(self, theta: Theta, side: int) -> Iterator[tuple[int, int, Path]]:
-        for wanted, chunk in self._shelf.cover(code_of(theta), side, self._design.replicates[side]):
+        for wanted, chunk in self._shelf.cover(
+            theta_id(theta), side, self._design.replicates[side]
+        ):
             if chunk is None:
                 raise FileNotFoundError(f"no chunk holds {wanted} at θ = {theta}")
             yield wanted.start, wanted.stop, self._files[chunk]
 
     def about(self, theta: Theta, side: int) -> dict[str, Any]:
         file = next(self._pieces(theta, side))[2]
-        about = dict(archive.read(file, f"{code_of(theta)}/{side}/about"))[""]
+        about = dict(archive.read(file, f"{theta_id(theta)}/{side}/about"))[""]
         if tuple(about["theta"]) != theta:
             raise archive.DamagedFile(f"{file} holds θ = {about['theta']}, not {theta}")
         return about
@@ -178,7 +182,7 @@ class _Replicates:
     def _runs(self, theta: Theta, side: int) -> Iterator[tuple[int, Columns]]:
         """Consecutive runs of replicates, each with the number of its first."""
         for start, stop, file in self._pieces(theta, side):
-            members = archive.read(file, f"{code_of(theta)}/{side}/rows/")
+            members = archive.read(file, f"{theta_id(theta)}/{side}/rows/")
             for first, group in groupby(members, lambda member: int(member[0].split("/")[0])):
                 rows = slice(max(start - first, 0), max(stop - first, 0))
                 columns = {name.split("/")[1]: column[rows] for name, column in group}

@@ -104,17 +104,17 @@ def docs(results: Path) -> None:
 def analyse(results: Path, order: str, digest: str, output: str) -> None:
     import netCDF4
 
-    from gibbsfield.study.applications import Application, run
+    from gibbsfield.analysis.data_analysis import DataAnalysis, run
 
     told = json.loads(order)
     with replacing(output) as partial:
-        run(Application.model_validate(told["analysis"]), partial, told["seed"])
+        run(DataAnalysis.model_validate(told["analysis"]), partial, told["seed"])
         with netCDF4.Dataset(partial, "a") as dataset:
             dataset.fingerprint = digest
 
 
 def present(results: Path, dataset: str) -> None:
-    from gibbsfield.study.applications import present
+    from gibbsfield.analysis.data_analysis import present
 
     present(dataset, results)
 
@@ -127,9 +127,9 @@ _JOBS += _COMPILING
 def main(results: str, name: str, *arguments: str) -> None:
     job = next(job for job in _JOBS if job.__name__ == name)
     if job in _COMPILING:
-        from gibbsfield.study.kernels import take_turns
+        from gibbsfield.study.compile_lock import lock_numba_compilation
 
-        take_turns()
+        lock_numba_compilation()
     try:
         job(Path(results), *arguments)
     except (InputError, SamplingError, OSError) as error:

@@ -6,7 +6,7 @@ from math import ceil
 
 from gibbsfield.study import costs
 from gibbsfield.study.chunks import MOST_RANGES, MOST_THETAS, Chunk, Range
-from gibbsfield.study.design import GRAIN, Design, Theta, code_of
+from gibbsfield.study.design import REPLICATE_BLOCK, Design, Theta, theta_id
 
 _JOBS, _LEAST_SECONDS, _MOST_SECONDS = 400, 15.0, 3600.0
 _WORK_PER_SETUP = 5
@@ -22,7 +22,9 @@ def _split(design: Design, theta: Theta, part: Range, seconds: float, most: floa
     setup = costs.setup_seconds(design, theta, part.side)
     work = costs.replicate_seconds(design, theta, part)
     pieces = max(1, round(work / max(seconds, _WORK_PER_SETUP * setup)))
-    step = int(min(ceil((part.stop - part.start) / pieces / GRAIN) * GRAIN, most))
+    step = int(
+        min(ceil((part.stop - part.start) / pieces / REPLICATE_BLOCK) * REPLICATE_BLOCK, most)
+    )
     starts = range(part.start, part.stop, step)
     return [Range(part.side, start, min(start + step, part.stop)) for start in starts]
 
@@ -61,5 +63,5 @@ def pack(
             full = len(last) == MOST_THETAS or (len(last) + 1) * _size(ranges) > most
             if last and (full or sum(last.values()) + work > seconds):
                 jobs[ranges].append(last := {})
-            last[code_of(theta)] = work
+            last[theta_id(theta)] = work
     return [Chunk(tuple(thetas), ranges) for ranges, packs in jobs.items() for thetas in packs]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gibbsfield.api.theory import theory
-from gibbsfield.study.design import Design, Theta, code_of
+from gibbsfield.study.design import Design, Theta
 
 _RENAMED = {"moments": "true_moments"}
 _KEPT = ("mean", "moments", "information", "gradient", "pressure", "entropy")
@@ -29,4 +29,4 @@ def predict(
 
 def members(design: Design, theta: Theta) -> Iterator[tuple[str, Any]]:
     found = predict(design, theta, design.study.estimators, design.study.tolerance)
-    return ((f"{code_of(theta)}/{name}", value) for name, value in found.items())
+    return ((f"{theta_id(theta)}/{name}", value) for name, value in found.items())

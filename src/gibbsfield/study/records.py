@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gibbsfield.estimators.base import Task
-from gibbsfield.estimators.laws import density
+from gibbsfield.estimators.plugin import density
+from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.model.markov import TransferMatrix
 from gibbsfield.model.model import Model
 from gibbsfield.study import sweeps
@@ -27,7 +27,7 @@ def recorders(design: Design, theta: np.ndarray, side: int) -> list[Recorder]:
     if design.study.alpha is not None:
         found.append(likelihood_ratio(model, theta, sweeps.vector(model, design.study.alpha), side))
     if "density" in design.study.record:
-        found.append(density.diagnostics(Task(model, design.statistics), theta))
+        found.append(density.diagnostics(EstimationProblem(model, design.statistics), theta))
     return found
 
 

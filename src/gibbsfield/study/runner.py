@@ -7,17 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from gibbsfield.estimators.analysis import COLUMNS, Analysis, Columns, describe
-from gibbsfield.estimators.base import Status, Task
+from gibbsfield.fitting.problem import EstimationProblem
+from gibbsfield.fitting.status import Status
+from gibbsfield.inference.estimator_set import COLUMNS, Columns, EstimatorSet, describe
 from gibbsfield.sampling.sampler import Sampler
+from gibbsfield.streams import Stream
 from gibbsfield.study import records
 from gibbsfield.study.chunks import Range
-from gibbsfield.study.design import GRAIN, Design, Theta, code_of, pilot_replicates
+from gibbsfield.study.design import REPLICATE_BLOCK, Design, Theta, pilot_replicates, theta_id
 from gibbsfield.windows.fields import Fields
 from gibbsfield.windows.window import Window
 
 _BATCH_SITES = 2**21
-_PILOT_STREAM = 1
 _BATCHES_STORED_TOGETHER = 64
 
 
@@ -34,10 +35,12 @@ class Scenario:
         self._window = Window(shape, periodic, design.mask(side))
         self.sampler = Sampler(design.model, drawn, shape, periodic)
         fitting = 1 << max(0, (_BATCH_SITES // prod(shape)).bit_length() - 1)
-        self._size = max(self.sampler.size, min(GRAIN, fitting))
-        self._entropy = [int(code_of(theta), 16), side, design.seed]
-        task = Task(design.fitted, design.statistics, design.seed, pilot=self._pilot)
-        self._analysis = Analysis(task, study.estimators, study.level)
+        self._size = max(self.sampler.size, min(REPLICATE_BLOCK, fitting))
+        self._entropy = [int(theta_id(theta), 16), side, design.seed]
+        problem = EstimationProblem(
+            design.fitted, design.statistics, design.seed, pilot=self._pilot
+        )
+        self._analysis = EstimatorSet(problem, study.estimators, study.level)
         self._records = records.recorders(design, drawn, side)
 
     def _fields(self, batch: int, stream: int = 0) -> Fields:
@@ -47,7 +50,7 @@ class Scenario:
 
     def _pilot(self) -> Iterator[Fields]:
         count = pilot_replicates(self._window.sites)
-        return (self._fields(batch, _PILOT_STREAM) for batch in range(count // self._size))
+        return (self._fields(batch, Stream.PILOT) for batch in range(count // self._size))
 
     def _analyse(self, batch: int) -> Columns:
         fields, random = self._fields(batch), np.random.default_rng([batch, *self._entropy])
@@ -77,7 +80,7 @@ def members(design: Design, theta: Theta, wanted: Range) -> Iterator[tuple[str, 
     Intervals go to the first replicates only, so their columns may be shorter than the others.
     """
     scenario, (side, first, stop) = Scenario(design, theta, wanted.side), wanted
-    batches, place = scenario.replicates(first, stop), f"{code_of(theta)}/{side}"
+    batches, place = scenario.replicates(first, stop), f"{theta_id(theta)}/{side}"
     described = dict(COLUMNS)
     while some := list(islice(batches, _BATCHES_STORED_TOGETHER)):
         for name in some[0]:

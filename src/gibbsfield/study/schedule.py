@@ -9,13 +9,13 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 from pathlib import Path
 
+from gibbsfield.analysis.data_analysis import DataAnalysis
 from gibbsfield.study import chunks, costs, fingerprint, packing
-from gibbsfield.study.applications import Application
 from gibbsfield.study.chunks import Chunk, Range, Shelf
 from gibbsfield.study.config import Config, Study
 from gibbsfield.study.costs import START_SECONDS, Work
 from gibbsfield.study.dataset import fingerprint_of
-from gibbsfield.study.design import Design, Theta, code_of
+from gibbsfield.study.design import Design, Theta, theta_id
 from gibbsfield.study.fingerprint import digest
 
 _THETAS_IN_A_THEORY_FILE = 2 * chunks.MOST_THETAS
@@ -27,7 +27,7 @@ class Schedule:
     def __init__(self, config: Config) -> None:
         self.config, self.folder = config, Path(config.results)
         self.studies = {study.name: StudyFiles(self, study) for study in config.studies}
-        self.analyses = {each.name: AnalysisFiles(self, each) for each in config.analyses}
+        self.analyses = {each.name: DataAnalysisFiles(self, each) for each in config.analyses}
         self.datasets = [*self.studies.values(), *self.analyses.values()]
 
     def check(self) -> None:
@@ -79,8 +79,8 @@ class DatasetFiles(ABC):
         return self.kept
 
 
-class AnalysisFiles(DatasetFiles):
-    def __init__(self, schedule: Schedule, analysis: Application) -> None:
+class DataAnalysisFiles(DatasetFiles):
+    def __init__(self, schedule: Schedule, analysis: DataAnalysis) -> None:
         super().__init__(schedule, f"applications/{analysis.name}")
         self.analysis = analysis
         self.order = json.dumps({"analysis": analysis.model_dump(), "seed": schedule.config.seed})
@@ -130,7 +130,7 @@ class StudyFiles(DatasetFiles):
     @cached_property
     def theory(self) -> list[Path]:
         folder = self._folder("theory", self.design.theory_key)
-        missing, names = dict.fromkeys(map(code_of, self.design.theory_points)), []
+        missing, names = dict.fromkeys(map(theta_id, self.design.theory_points)), []
         for name in chunks.existing(folder, chunks.THETAS):
             if useful := missing.keys() & name.split("."):
                 names.append(name)
@@ -158,7 +158,7 @@ class StudyFiles(DatasetFiles):
         missing: dict[Theta, list[Range]] = {point.theta: [] for point in design.points}
         for theta, gaps in missing.items():
             for side, count in design.replicates.items():
-                for part, chunk in shelf.cover(code_of(theta), side, count):
+                for part, chunk in shelf.cover(theta_id(theta), side, count):
                     if chunk is None:
                         gaps.append(part)
                     else:

@@ -9,6 +9,7 @@ import numpy as np
 
 from gibbsfield.engines.choice import choose_engine
 from gibbsfield.sampling.sampler import Sampler
+from gibbsfield.streams import Stream
 from gibbsfield.study import sweeps
 from gibbsfield.study.design import Design
 from gibbsfield.study.predictions import predict
@@ -17,7 +18,7 @@ _TOLERANCE = 1e-3
 _CURVE_POINTS = 12
 _GAMMA_GRID, _GAIN_GRID = 161, 14
 _FIELD_LOG_ODDS = 4.0
-_EXAMPLE_SIDE, _EXAMPLE_ROWS, _EXAMPLE_STREAM = 64, 16, 2
+_EXAMPLE_SIDE, _EXAMPLE_ROWS = 64, 16
 
 
 def members(design: Design) -> Iterator[tuple[str, Any]]:
@@ -30,7 +31,7 @@ def members(design: Design) -> Iterator[tuple[str, Any]]:
 
 def _cheap(design: Design) -> bool:
     model = design.model
-    simulated = choose_engine(model, list(design.statistics.values())).random
+    simulated = choose_engine(model, list(design.statistics.values())).is_monte_carlo
     return not simulated and (model.dim == 1 or not model.continuous)
 
 
@@ -75,7 +76,9 @@ def _gain_map(design: Design) -> dict[str, np.ndarray]:
     # Dobrushin's region is unbounded along a field, so the frame is cut at some log-odds.
     ends = []
     for unit, own in zip(np.eye(2), np.array(list(design.gamma)).T, strict=True):
-        steps = np.linspace(-1, 1, _GAMMA_GRID) * _FIELD_LOG_ODDS / model.strength(unit[None])[0]
+        steps = (
+            np.linspace(-1, 1, _GAMMA_GRID) * _FIELD_LOG_ODDS / model.max_log_odds(unit[None])[0]
+        )
         inside = model.influences(steps[:, None] * unit).sum(axis=1) < 1
         reach = np.concatenate([steps[inside] * (1 if inside.all() else 1.3), 1.05 * own])
         ends.append((reach.min(), reach.max()))
@@ -99,6 +102,8 @@ def _example(design: Design, theta: tuple[float, ...]) -> np.ndarray:
     model = design.model
     shape = (2,) * (model.dim - 2) + (_EXAMPLE_SIDE,) * min(model.dim, 2)
     count = _EXAMPLE_ROWS if model.dim == 1 else 1
-    drawn = Sampler(model, np.array(theta), shape).draw(design.seed, 0, count, _EXAMPLE_STREAM)
+    drawn = Sampler(model, np.array(theta), shape).draw(
+        design.seed, 0, count, Stream.EXAMPLE_FIELDS
+    )
     plane = drawn[(0,) * (model.dim - 1)]
     return (plane if model.continuous else np.array(model.finite_states)[plane]).astype(np.float32)

@@ -93,7 +93,7 @@ def _first_crossing(model: Model, origin: np.ndarray, direction: np.ndarray, gam
     start = excess(np.zeros(1))[0]
     if abs(start) < 1e-12:
         return 0.0
-    steps, nearest = _STRENGTHS / model.strength(direction[None])[0], start
+    steps, nearest = _STRENGTHS / model.max_log_odds(direction[None])[0], start
     for first in range(1, len(steps), _BATCH):
         found = excess(steps[first : first + _BATCH])
         if (crossed := found * start <= 0).any():

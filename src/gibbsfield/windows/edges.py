@@ -17,6 +17,7 @@ from scipy import fft
 from gibbsfield.model.local import LocalFunction, Term, total_span
 from gibbsfield.model.model import Model
 from gibbsfield.sampling.sampler import Sampler
+from gibbsfield.streams import Stream
 from gibbsfield.windows.fields import Fields
 from gibbsfield.windows.window import Window
 
@@ -65,7 +66,7 @@ class Edges:
         exact = model.dim == 1 and not model.continuous
         sweeps = None if exact else 24 if model.continuous else 64
         sampler, torus = Sampler(model, theta, shape, True, sweeps), Window(shape, True)
-        fields = Fields(sampler.draw(seed, 0, count, stream=2), model.states, torus)
+        fields = Fields(sampler.draw(seed, 0, count, Stream.EDGE_TERMS), model.states, torus)
         spectra, means = [], []
         for terms in self._series.values():
             spectrum = fft.rfftn(fields.deviations(terms), axes=range(1, model.dim + 1))

@@ -83,7 +83,9 @@ class Fields:
         self._visit(diagram, offsets, counts, _NO_AMOUNTS, _NO_FIELD)
         return counts
 
-    def paint(self, layers: Sequence[tuple[Diagram, np.ndarray, np.ndarray]]) -> np.ndarray:
+    def site_contributions(
+        self, layers: Sequence[tuple[Diagram, np.ndarray, np.ndarray]]
+    ) -> np.ndarray:
         """For each (diagram, offsets, amounts[replicate, leaf]), add each placement's amount at
         its first corner. Returns float32 [replicate, *shape].
         """
@@ -130,7 +132,7 @@ class Fields:
         shares = [(term, *self._mean(term)) for term in terms]
         if not self.continuous:
             diagrams = [term.diagram(self._values) for term in terms]
-            return self.paint(
+            return self.site_contributions(
                 [
                     (diagram, term.offsets, (diagram.leaves - mean[:, None]) / placed)
                     for diagram, (term, mean, placed) in zip(diagrams, shares, strict=True)
@@ -143,7 +145,7 @@ class Fields:
         return total
 
     @cached_property
-    def persistence(self) -> np.ndarray:
+    def lag_one_correlation(self) -> np.ndarray:
         """The correlation of adjacent sites, [replicate, axis]. For finite states: Cohen's κ."""
         dim = len(self.window.shape)
         result = np.zeros((len(self), dim))

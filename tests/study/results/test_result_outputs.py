@@ -7,9 +7,9 @@ import pytest
 from study.results.synthetic import study, summary_file
 
 from gibbsfield.errors import InputError
+from gibbsfield.io.text_tables import with_error
 from gibbsfield.study import catalogue
 from gibbsfield.study.results import draw, refresh_docs, tables, write_tables
-from gibbsfield.study.results.text import with_error
 
 AWKWARD = '[a]_$\\bad{^$ & 5% #"~|<é>λ, 中'
 ROOT = Path(__file__).parents[3]

@@ -10,8 +10,8 @@ import pandas as pd
 
 from gibbsfield.errors import InputError
 from gibbsfield.io.atomic import replacing
+from gibbsfield.io.text_tables import markdown
 from gibbsfield.study.results.summary import Pathlike
-from gibbsfield.study.results.text import markdown
 
 # Fenced code is matched first and left alone, so that a page can show the syntax.
 _FENCE = r"^```.*?^```"

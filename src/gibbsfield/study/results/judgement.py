@@ -7,9 +7,9 @@ from textwrap import shorten
 import numpy as np
 import pandas as pd
 
+from gibbsfield.io.text_tables import with_error
 from gibbsfield.study.results.frames import asymptotic_variance
 from gibbsfield.study.results.summary import Pathlike, load
-from gibbsfield.study.results.text import with_error
 
 FAMILY_LEVEL = 0.001  # the chance that a correct run fails
 _NAMED = 5

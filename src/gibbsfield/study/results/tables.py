@@ -8,9 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from gibbsfield.io.atomic import replacing
+from gibbsfield.io.csv_tables import write_csv
+from gibbsfield.io.text_tables import latex
 from gibbsfield.study.results import frames
 from gibbsfield.study.results.summary import Pathlike, load
-from gibbsfield.study.results.text import latex
 
 
 def _checked_limits(summary: xr.Dataset) -> pd.DataFrame:
@@ -27,11 +28,6 @@ _COMBINED = {
         ["replicates", "mse", "mse_mcse", "sites", "theory", "intervals", "intervals_missing"],
     ),
 }
-
-
-def write_csv(frame: pd.DataFrame, stem: Pathlike) -> None:
-    with replacing(f"{os.fspath(stem)}.csv") as partial:
-        frame.to_csv(partial, index=False, float_format="%.10g", lineterminator="\n")
 
 
 def write(frame: pd.DataFrame, stem: Pathlike, unprinted: Sequence[str] = ()) -> None:

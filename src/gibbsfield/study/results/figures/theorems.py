@@ -6,6 +6,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from gibbsfield import style
+from gibbsfield.io.text_tables import with_error
 from gibbsfield.study.results.figures.panels import (
     RULE,
     Sheet,
@@ -20,7 +21,6 @@ from gibbsfield.study.results.figures.panels import (
 )
 from gibbsfield.study.results.findings import slope, theta_limits
 from gibbsfield.study.results.frames import divided
-from gibbsfield.study.results.text import with_error
 
 _ROUNDING = 1e-10
 

@@ -1,0 +1,70 @@
+"""Flat pictures of the data and of a draw from the fitted model, stored beside the estimates."""
+
+import json
+from math import ceil, prod
+
+import numpy as np
+import xarray as xr
+
+import gibbsfield as gf
+from gibbsfield.analysis.data_file import DataFile
+from gibbsfield.errors import SamplingError
+from gibbsfield.model.states import Interval
+
+_LINE = 100  # A sequence is set in lines, like text.
+_LONGEST = {1: 20 * _LINE, 2: 384}  # Past this, single sites could not be told apart in print.
+_LONGEST_IN_SLICE = 96
+_SWEEPS = 2000
+
+
+def with_pictures(result: xr.Dataset, observed: DataFile, seed: int) -> xr.Dataset:
+    """Add `picture`[panel, row, column] to the result for one field. A panel's name is its title.
+
+    Of several replicates, only the first is kept.
+    """
+    model, (name, data) = observed.model, next(iter(observed.arrays.items()))
+    title = f"Data, {name}" if len(observed.arrays) > 1 else "Data"
+    if "replicate" in result.dims:
+        result, data, title = result.isel(replicate=0), data[0], "Data, replicate 0"
+    part, description = _visible(data)
+    panels = {title + description: part}
+    if result["theta"].notnull().all():
+        whole = part.shape == data.shape
+        options = {"seed": seed, "boundary": observed.boundary if whole else "infinite"}
+        try:
+            draw = gf.sample(model, result["theta"].values, part.shape, **options)
+        except SamplingError:
+            draw = gf.sample(model, result["theta"].values, part.shape, **options, sweeps=_SWEEPS)
+        how = f" (approximate: {_SWEEPS:,} sweeps)" * (draw.attrs["quality"] == "approximate")
+        panels[f"A draw from the fitted model{how}"] = np.where(np.isnan(part), np.nan, draw[0])
+    states = model.states
+    attrs: dict[str, object]
+    if isinstance(states, Interval):
+        attrs = {"interval": [states.low, states.high]}
+    else:
+        attrs = {"states": list(states), "legend": json.dumps(observed.legend)}
+    pictures = np.array([_flat(panel) for panel in panels.values()])
+    picture = ("panel", "row", "column"), pictures, attrs | {"long_name": "states, for the figure"}
+    return result.assign(picture=picture).assign_coords(panel=list(panels))
+
+
+def _visible(data: np.ndarray) -> tuple[np.ndarray, str]:
+    """The part to show, with all its axes, and words that say which part it is."""
+    longest = _LONGEST.get(data.ndim, _LONGEST_IN_SLICE)
+    sides = [1] * (data.ndim - 2) + [min(side, longest) for side in data.shape[-2:]]
+    starts = [(whole - side) // 2 for whole, side in zip(data.shape, sides, strict=True)]
+    part = data[tuple(slice(a, a + side) for a, side in zip(starts, sides, strict=True))]
+    description = ""
+    if part.shape != data.shape:
+        kind = "slice" if data.ndim > 2 else "sites"
+        description = f": the middle {'×'.join(map(str, sides[-2:]))} {kind}"
+    if data.ndim == 1 and part.size > _LINE:
+        description += f", {_LINE} to a line"
+    return part.astype(float), description
+
+
+def _flat(part: np.ndarray) -> np.ndarray:
+    if part.ndim > 1:
+        return part.reshape(part.shape[-2:])
+    shape = ceil(part.size / _LINE), min(part.size, _LINE)
+    return np.pad(part, (0, prod(shape) - part.size), constant_values=np.nan).reshape(shape)

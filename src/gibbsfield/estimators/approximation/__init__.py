@@ -1,1 +1,0 @@
-"""The simulation inside the stochastic estimator."""

@@ -1,1 +1,0 @@
-"""Estimate the laws of a few sites without a model, and integrate statistics against them."""

@@ -1,0 +1,1 @@
+"""Intervals, tests, the bootstrap and advice, for a set of estimators."""
