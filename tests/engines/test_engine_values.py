@@ -10,7 +10,7 @@ from scipy import integrate, special
 
 from gibbsfield.engines.base import Accuracy, DerivativeOrder
 from gibbsfield.engines.choice import choose_engine
-from gibbsfield.estimators.base import TheoryAtTheta
+from gibbsfield.engines.theory_at_theta import TheoryAtTheta
 from gibbsfield.model import families
 from gibbsfield.model.model import Model
 from gibbsfield.model.states import Interval
@@ -86,7 +86,7 @@ def test_reported_errors_cover_the_true_ones(beta, accuracy):
         (lambda run: run.pressure, onsager_pressure(beta), 300 * accuracy.mean),
         (lambda run: run.information[:, 1, 1], heat, 30 * accuracy.covariance * heat),
     ]:
-        value, error = truth.read(part)
+        value, error = truth.covariance_with_error(part)
         assert abs(value - exact) < 3 * error < 3 * allowed
 
 
@@ -118,7 +118,7 @@ def test_variance_errors_hold_along_a_sweep(relative):
 
 def test_three_dimensional_susceptibility():
     truth = evaluate_with_errors(families.ising(3), [0, 0.1], "x[0,0,0]", Accuracy(1e-3, 0.01))
-    value, error = truth.read(lambda run: run.variance[:, 0])
+    value, error = truth.covariance_with_error(lambda run: run.variance[:, 0])
     assert abs(value - 2.181716) < 4 * error < 0.06 * value
 
 
@@ -151,7 +151,9 @@ def test_quadrature_error_reaches_the_variances(relative):
         )
         for row, accuracy in (("", FINE), ("0,", Accuracy(1e-8, relative)))
     ]
-    (exact, _), (value, error) = (truth.read(lambda run: run.variance[:, 0]) for truth in truths)
+    (exact, _), (value, error) = (
+        truth.covariance_with_error(lambda run: run.variance[:, 0]) for truth in truths
+    )
     assert abs(value - exact) < 3 * error < 100 * relative * exact
 
 
@@ -174,7 +176,7 @@ def test_a_block_of_25_equal_sites():
     mean = p**25 + (1 - p) ** 25
     exact = sum(p**n + (1 - p) ** n - mean**2 for n in unions)
     assert_allclose(truth.runs[0].mean[0, 2], mean, atol=1e-8)
-    value, error = truth.read(lambda run: run.variance[:, 0])
+    value, error = truth.covariance_with_error(lambda run: run.variance[:, 0])
     assert abs(value - exact) < 4 * error < 0.1 * exact
 
 
@@ -190,5 +192,5 @@ def test_a_pair_at_lag_20(dim):
     t = np.tanh(beta)
     exact = sum(t ** (2 * abs(lag)) - t**40 for lag in range(-19, 20))
     assert_allclose(truth.runs[0].mean[0, 1], t**20, atol=1e-9)
-    value, error = truth.read(lambda run: run.variance[:, 0])
+    value, error = truth.covariance_with_error(lambda run: run.variance[:, 0])
     assert abs(value - exact) < 4 * error + 1e-10 < 0.1 * exact

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gibbsfield.engines.base import Accuracy, DerivativeOrder
+from gibbsfield.engines.theory_at_theta import TheoryAtTheta
 from gibbsfield.errors import InputError, LimitError
-from gibbsfield.estimators.base import TheoryAtTheta
 from gibbsfield.estimators.efficient import Efficient
 from gibbsfield.estimators.stochastic import Stochastic, robbins_monro
 from gibbsfield.estimators.stochastic.helix import HelicalTorus

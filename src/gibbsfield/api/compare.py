@@ -8,8 +8,8 @@ import xarray as xr
 
 from gibbsfield.api.data import Data
 from gibbsfield.engines.base import Accuracy
+from gibbsfield.engines.theory_at_theta import TheoryAtTheta
 from gibbsfield.errors import InputError
-from gibbsfield.estimators.base import TheoryAtTheta
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.fitting.status import Status
 from gibbsfield.inference.estimator_set import EstimatorSet
@@ -62,7 +62,9 @@ def compare(
             truth = TheoryAtTheta(
                 theta, accuracy, problem.engine.evaluate_with_errors(theta, accuracy)
             )
-            pressure, error = window.sites * np.array(truth.mean(lambda run: run.pressure))
+            pressure, error = window.sites * np.array(
+                truth.mean_with_error(lambda run: run.pressure)
+            )
             likelihood = window.sites * theta @ found["moments"][0] - pressure
         criteria = np.array([2, np.log(window.sites)]) * count - 2 * likelihood
         table.append((count, likelihood, error, *criteria, found["gamma"][0], status.name.lower()))

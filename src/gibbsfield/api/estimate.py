@@ -10,7 +10,7 @@ import xarray as xr
 from gibbsfield.api.data import Data
 from gibbsfield.checks import whole_number
 from gibbsfield.engines.base import Accuracy
-from gibbsfield.estimators.base import TheoryAtTheta
+from gibbsfield.engines.theory_at_theta import TheoryAtTheta
 from gibbsfield.estimators.registry import caveats
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.fitting.status import Status

@@ -8,9 +8,9 @@ import numpy as np
 import xarray as xr
 
 from gibbsfield.checks import whole_number
-from gibbsfield.engines.base import Accuracy, Evaluation
+from gibbsfield.engines.base import Evaluation
+from gibbsfield.engines.theory_at_theta import TheoryAtTheta, converged, theory_accuracy
 from gibbsfield.errors import InputError
-from gibbsfield.estimators.base import TheoryAtTheta
 from gibbsfield.estimators.misspecified import misspecified_limit
 from gibbsfield.estimators.registry import build_all, caveats
 from gibbsfield.fitting.problem import EstimationProblem
@@ -27,20 +27,6 @@ _BOTH = (*_STATISTIC, *_PARAMETER)
 def _positive(name: str, value: Any) -> None:
     if value is not None and not (isinstance(value, Real) and 0 < float(value) < np.inf):
         raise InputError(f"{name} must be a positive number, not {value!r}")
-
-
-def _accuracy(model: Model, tolerance: float | None) -> Accuracy:
-    if tolerance is not None:
-        return Accuracy(min(tolerance / 1000, 1e-5), max(tolerance, 1e-9), strict=True)
-    mean, covariance = (1e-8, 1e-4) if model.continuous and model.dim > 1 else (1e-11, 1e-8)
-    return Accuracy(mean, covariance, noise=0.008)
-
-
-def _converged(truth: TheoryAtTheta) -> bool:
-    """By a transition the two evaluations part, and their difference no longer bounds the error."""
-    sizes, errors = truth.read(lambda run: np.einsum("rkk->rk", run.information))
-    allowed = max(0.02, 5 * truth.accuracy.covariance)
-    return bool((errors < allowed * sizes).all()) and truth.runs[0].error[0] < 0.01
 
 
 def theory(
@@ -72,7 +58,7 @@ def theory(
     model, seed = as_model(model), whole_number("seed", seed, 0)
     _positive("stderr", stderr)
     _positive("tolerance", tolerance)
-    point, accuracy = model.vector(theta), _accuracy(model, tolerance)
+    point, accuracy = model.vector(theta), theory_accuracy(model, tolerance)
     problem = EstimationProblem(
         model, {} if statistics is None else model.statistics(statistics), seed, engine
     )
@@ -83,7 +69,7 @@ def theory(
     truth = TheoryAtTheta(point, accuracy, problem.engine.evaluate_with_errors(point, accuracy))
     gamma, count = model.gamma(point), len(point)
     status = Status.OUTSIDE_DOBRUSHIN if gamma >= 1 and model.dim > 1 else Status.OK
-    if not _converged(truth):
+    if not converged(truth):
         status, truth = (
             Status.NOT_CONVERGED,
             TheoryAtTheta(point, accuracy, [problem.engine.blank(1)]),
@@ -101,13 +87,23 @@ def theory(
         return run.pressure - run.mean[:, :count] @ point
 
     square = ("parameter", "parameter2")
-    add("pressure", (), "pressure q", *truth.mean(lambda run: run.pressure))
-    add("entropy", (), "entropy rate H", *truth.mean(entropy))
-    add("moments", _PARAMETER, "U = E Phi", *truth.mean(lambda run: run.mean[:, :count]))
-    add("information", square, "B(Phi, Phi)", *truth.read(lambda run: run.information))
-    add("mean", _STATISTIC, "E f", *truth.mean(lambda run: run.mean[:, count:]))
-    add("cross", _BOTH, "B(f, Phi)", *truth.read(lambda run: run.cross))
-    add("gradient", _BOTH, "B(f, Phi) / B(Phi, Phi)", *truth.read(lambda run: run.gradient))
+    add("pressure", (), "pressure q", *truth.mean_with_error(lambda run: run.pressure))
+    add("entropy", (), "entropy rate H", *truth.mean_with_error(entropy))
+    add("moments", _PARAMETER, "U = E Phi", *truth.mean_with_error(lambda run: run.mean[:, :count]))
+    add(
+        "information",
+        square,
+        "B(Phi, Phi)",
+        *truth.covariance_with_error(lambda run: run.information),
+    )
+    add("mean", _STATISTIC, "E f", *truth.mean_with_error(lambda run: run.mean[:, count:]))
+    add("cross", _BOTH, "B(f, Phi)", *truth.covariance_with_error(lambda run: run.cross))
+    add(
+        "gradient",
+        _BOTH,
+        "B(f, Phi) / B(Phi, Phi)",
+        *truth.covariance_with_error(lambda run: run.gradient),
+    )
     for label, estimator in chosen.items():
         if status == Status.NOT_CONVERGED or not problem.statistics:
             limit = truth.limit(lambda run: run.variance)

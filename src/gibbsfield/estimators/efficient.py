@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from gibbsfield.estimators.base import Estimate, Estimator, Limit, TheoryAtTheta
+from gibbsfield.engines.theory_at_theta import Limit, TheoryAtTheta
+from gibbsfield.estimators.base import Estimate, Estimator
 from gibbsfield.fitting.covariance import Covariance, Covariances, residual_rows
 from gibbsfield.fitting.fit import Fit
 from gibbsfield.fitting.problem import EstimationProblem

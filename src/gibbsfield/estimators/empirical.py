@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gibbsfield.estimators.base import Estimate, Estimator, Limit, TheoryAtTheta
+from gibbsfield.engines.theory_at_theta import Limit, TheoryAtTheta
+from gibbsfield.estimators.base import Estimate, Estimator
 from gibbsfield.model.local import total_span
 from gibbsfield.windows.fields import Fields
 from gibbsfield.windows.series_stderr import spread

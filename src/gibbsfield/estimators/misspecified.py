@@ -3,8 +3,8 @@
 import numpy as np
 
 from gibbsfield.engines.choice import choose_engine
+from gibbsfield.engines.theory_at_theta import Limit, TheoryAtTheta
 from gibbsfield.errors import InputError
-from gibbsfield.estimators.base import Limit, TheoryAtTheta
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.fitting.solver import solve
 from gibbsfield.fitting.status import Status
@@ -37,15 +37,15 @@ def misspecified_limit(problem: EstimationProblem, truth: TheoryAtTheta, fitted:
     if found.status[0] != Status.OK:
         return Limit.unknown(len(problem.functions))
     near = evaluate_with_errors(fitted, found.value[0, :count], problem.functions)
-    gradient, gradient_error = near.read(lambda run: run.gradient)
+    gradient, gradient_error = near.covariance_with_error(lambda run: run.gradient)
     # An engine needs terms, even for a statistic whose gradient is zero.
     linear = [
         sum(map(LocalFunction.__mul__, fitted.basis, row + 1e-100), LocalFunction(()))
         for row in gradient
     ]
-    variance, error = evaluate_with_errors(problem.model, truth.theta, linear).read(
-        lambda run: run.variance
-    )
+    variance, error = evaluate_with_errors(
+        problem.model, truth.theta, linear
+    ).covariance_with_error(lambda run: run.variance)
     error = error + 2 * np.sqrt(abs(variance)) * (gradient_error @ np.sqrt(moments.variance))
     mean_error = found.error[0, count:] + abs(gradient) @ moments.mean_error
     return Limit(found.value[0, count:], mean_error, variance, error)

@@ -6,8 +6,9 @@ from math import ceil, prod
 import numpy as np
 
 from gibbsfield.engines.base import Accuracy, DerivativeOrder
+from gibbsfield.engines.theory_at_theta import Limit, TheoryAtTheta
 from gibbsfield.errors import SamplingError
-from gibbsfield.estimators.base import Estimate, Estimator, Limit, TheoryAtTheta
+from gibbsfield.estimators.base import Estimate, Estimator
 from gibbsfield.fitting.atlas import Atlas, Seed, error_floor, node_accuracy, node_means
 from gibbsfield.fitting.chart import Chart
 from gibbsfield.fitting.pseudolikelihood import maximise, sandwich

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gibbsfield.api.theory import theory
-from gibbsfield.study.design import Design, Theta
+from gibbsfield.study.design import Design, Theta, theta_id
 
 _RENAMED = {"moments": "true_moments"}
 _KEPT = ("mean", "moments", "information", "gradient", "pressure", "entropy")

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from gibbsfield.engines.theory_at_theta import Limit, TheoryAtTheta
 from gibbsfield.errors import InputError
-from gibbsfield.estimators.base import Estimate, Estimator, Limit, TheoryAtTheta
+from gibbsfield.estimators.base import Estimate, Estimator
 from gibbsfield.estimators.plugin.checkerboard import Checkerboard
 from gibbsfield.estimators.plugin.directed import SphereFactorisation
 from gibbsfield.estimators.plugin.frequencies import check_degree, smoothness

@@ -11,8 +11,9 @@ from math import prod
 import numpy as np
 from numba import njit
 
+from gibbsfield.engines.theory_at_theta import Limit, TheoryAtTheta
 from gibbsfield.errors import InputError
-from gibbsfield.estimators.base import Estimate, Estimator, Limit, TheoryAtTheta
+from gibbsfield.estimators.base import Estimate, Estimator
 from gibbsfield.estimators.plugin.characteristic import Characteristic, Fitted, Tallied, star
 from gibbsfield.estimators.plugin.frequencies import check_degree, few_states, placements
 from gibbsfield.estimators.plugin.influence import (

@@ -9,8 +9,9 @@ from collections.abc import Hashable, Mapping, Sequence
 import numpy as np
 
 from gibbsfield import limits
+from gibbsfield.engines.theory_at_theta import Limit, TheoryAtTheta
 from gibbsfield.errors import LimitError
-from gibbsfield.estimators.base import Estimate, Estimator, Limit, TheoryAtTheta
+from gibbsfield.estimators.base import Estimate, Estimator
 from gibbsfield.estimators.plugin.contraction import ROW, Contraction, Labels
 from gibbsfield.estimators.plugin.frequencies import Counts, Frequencies, Series, default_degrees
 from gibbsfield.estimators.plugin.influence import (

@@ -12,8 +12,9 @@ from gibbsfield import limits
 from gibbsfield.engines.choice import choose_engine
 from gibbsfield.engines.ctmrg.engine import CornerEngine
 from gibbsfield.engines.monte_carlo import MonteCarloEngine
+from gibbsfield.engines.theory_at_theta import Limit, TheoryAtTheta
 from gibbsfield.errors import SamplingError
-from gibbsfield.estimators.base import Estimate, Limit, TheoryAtTheta
+from gibbsfield.estimators.base import Estimate
 from gibbsfield.estimators.plugin.frequencies import Frequencies, alike, along_each, few_states
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.model.expression import Offset

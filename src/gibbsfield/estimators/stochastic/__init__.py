@@ -7,8 +7,9 @@ import numpy as np
 from scipy.optimize import nnls
 
 from gibbsfield.checks import whole_number
+from gibbsfield.engines.theory_at_theta import Limit, TheoryAtTheta
 from gibbsfield.errors import InputError
-from gibbsfield.estimators.base import Estimate, Estimator, Limit, TheoryAtTheta
+from gibbsfield.estimators.base import Estimate, Estimator
 from gibbsfield.estimators.efficient import Efficient
 from gibbsfield.estimators.stochastic import robbins_monro
 from gibbsfield.estimators.stochastic.helix import HelicalTorus
