@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 import gibbsfield as gf
-from gibbsfield.cli import options, words
+from gibbsfield.cli import options, study_commands, words
 from gibbsfield.cli.destinations import Destinations
 from gibbsfield.errors import InputError
 
@@ -211,22 +211,5 @@ def compare(
     destinations.send(result, lambda: reports.compare(result))
 
 
-@app.command()
-def plan(
-    config: Annotated[Path, Argument(metavar="CONFIG", help="A study config.")] = Path(
-        "config.yaml"
-    ),
-) -> None:
-    """Check a study config, and say what running it would cost."""
-    from gibbsfield.study.plan import plan
-
-    print(plan(config))
-
-
-@app.command()
-def init(folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")]) -> None:
-    """Lay out a runnable study."""
-    from gibbsfield.study.scaffold import init
-
-    init(folder)
-    print(f"Laid out a study in {folder}. Edit config.yaml there, and run: snakemake --cores all")
+app.command()(study_commands.plan)
+app.command()(study_commands.init)
