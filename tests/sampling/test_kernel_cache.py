@@ -1,40 +1,127 @@
-"""Compiled kernels are kept, and the package works where they cannot be."""
+"""Compiled kernels are kept, follow the code, and work where they cannot be kept."""
 
 import os
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
+import pytest
+from numba.core.dispatcher import Dispatcher
+
 import gibbsfield
+from gibbsfield.sampling.cache import KernelLocator
+from gibbsfield.sampling.kernel_sources import PACKAGE, files_read
 
-DRAW = """
-import numpy as np
-from gibbsfield.model.model import Model
-from gibbsfield.sampling import chain
-from gibbsfield.sampling.sampler import Sampler
-Sampler(Model([0, 1], "x[0]*x[{lag}]"), np.ones(1), 9).draw(1, 0, 1)
-print(sum(chain._walk.stats.cache_hits.values()))
-"""
+# A kernel that reads a helper's file, and through it a constant's file, but not the fourth.
+FILES = {
+    "constant.py": "DIGIT = 1",
+    "helper.py": """
+from numba import njit
+from gibbsfield import constant
+TENS = 10 * constant.DIGIT
+@njit
+def tens(): return TENS + 0
+""",
+    "kernel.py": """
+from numba import njit
+from .helper import tens
+from gibbsfield.unread import UNREAD
+def plain(): return UNREAD
+@njit(cache=True)
+def kernel(): return tens()
+""",
+    "unread.py": "UNREAD = 1",
+}
+CALL = "from gibbsfield.kernel import kernel; print(kernel(), len(kernel.stats.cache_hits))"
 
 
-def cache_hits(lag, **environment):
-    command = [sys.executable, "-c", DRAW.format(lag=lag)]
-    return int(subprocess.check_output(command, env=os.environ | environment))
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    """An installed copy of the package, with the files above."""
+    copy = tmp_path / "gibbsfield"
+    shutil.copytree(PACKAGE, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    for name, text in FILES.items():
+        (copy / name).write_text(text)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # bytecode misses edits within a second
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    return copy
 
 
-def test_another_potential_reuses_the_compiled_kernel(tmp_path):
-    assert [cache_hits(lag, NUMBA_CACHE_DIR=str(tmp_path)) for lag in (1, 2)] == [0, 1]
+def run(program, **environment):
+    output = subprocess.check_output([sys.executable, "-c", program], env=os.environ | environment)
+    return output.decode().strip()
 
 
-def test_no_cache_folder_can_be_written(tmp_path):
+def edit(file, old, new):
+    file.write_text(file.read_text().replace(old, new))
+
+
+def test_a_kernel_is_compiled_again_when_a_file_that_it_reads_changes(package):
+    assert run(CALL) == "10 0"
+    edit(package / "unread.py", "1", "2")
+    assert run("import numba;" + CALL) == "10 1"
+    edit(package / "helper.py", "+ 0", "+ 3")
+    assert run(CALL) == "13 0"
+    edit(package / "constant.py", "1", "2")
+    assert run(CALL) == "23 0"
+
+
+def test_a_session_that_outlives_an_edit_leaves_no_old_kernel(package):
+    session = "from gibbsfield import constant; open(constant.__file__, 'w').write('DIGIT = 2');"
+    assert run(session + CALL) == "10 0"
+    assert run(CALL) == "20 0"
+
+
+def test_no_cache_folder_can_be_written(package, tmp_path):
     # A file in a folder's place stops the superuser too, which permissions would not.
-    package, file, temporary = tmp_path / "gibbsfield", tmp_path / "file", tmp_path / "temporary"
-    source = Path(gibbsfield.__file__).parent
-    shutil.copytree(source, package, ignore=shutil.ignore_patterns("__pycache__"))
-    for path in file, *(init.with_name("__pycache__") for init in package.rglob("__init__.py")):
-        path.touch()
+    file = package / "__pycache__"
+    file.touch()
+    temporary = tmp_path / "temporary"
     temporary.mkdir()
     blocked = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(file))
-    assert cache_hits(1, PYTHONPATH=str(tmp_path), TMPDIR=str(temporary), **blocked) == 0
+    assert run(CALL, TMPDIR=str(temporary), **blocked) == "10 0"
     assert not list(temporary.iterdir())
+
+
+def test_jobs_that_start_together_compile_a_kernel_once(package, tmp_path):
+    program = (
+        "from gibbsfield.sampling.compile_lock import lock_numba_compilation as lock; lock();"
+        "import gibbsfield.kernel; print(flush=True); input();" + CALL
+    )
+    chosen = tmp_path / "chosen"
+    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(chosen)}, "bufsize": 0}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    jobs = [subprocess.Popen([sys.executable, "-c", program], **options, **pipes) for _ in range(2)]
+    for job in jobs:
+        job.stdout.readline()
+    for job in jobs:
+        job.stdin.write(b"go\n")
+    assert sorted(job.communicate()[0] for job in jobs) == [b"10 0\n", b"10 1\n"]
+    assert list(chosen.rglob("*.nbc"))
+    assert not list(package.rglob("*.nbc"))
+
+
+def test_other_code_keeps_numbas_own_cache():
+    assert KernelLocator.from_function(edit, __file__) is None
+
+
+def test_every_kernel_names_the_files_of_the_compiled_functions_that_it_calls():
+    kernels = []
+    for file in PACKAGE.rglob("*.py"):
+        if "numba" in file.read_text():
+            name = ".".join(file.relative_to(PACKAGE).with_suffix("").parts)
+            module = import_module(f"{gibbsfield.__name__}.{name}")
+            kernels += [item for item in vars(module).values() if isinstance(item, Dispatcher)]
+    cached = [kernel for kernel in kernels if kernel.stats.cache_path]
+    assert len(cached) > 10
+    for kernel in cached:
+        assert isinstance(kernel._cache._impl.locator, KernelLocator)
+        function = kernel.py_func
+        files = files_read(function.__module__, function.__name__)
+        for name in function.__code__.co_names:
+            home = getattr(function.__globals__.get(name), "__module__", "")
+            if home.startswith("gibbsfield"):
+                assert Path(sys.modules[home].__file__) in files

@@ -1,5 +1,5 @@
 """Draws of Gibbs fields: exact where possible, else with a total-variation bound."""
 
-from gibbsfield.sampling.cache import ensure_cache_folder
+from gibbsfield.sampling.cache_hook import manage_kernel_cache
 
-ensure_cache_folder()
+manage_kernel_cache()
