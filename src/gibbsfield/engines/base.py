@@ -93,6 +93,11 @@ class Engine(ABC):
         self.functions = [*model.basis, *statistics]
         self.work = 0.0  # a count of operations, scaled to be roughly seconds
 
+    @property
+    def is_slow(self) -> bool:
+        """Whether one θ costs so much that callers should ask for fewer digits."""
+        return self.is_monte_carlo or (self.model.continuous and self.model.dim > 1)
+
     def restart(self) -> None:
         """Forget earlier calls, so that what follows does not depend on them."""
         self.work = 0.0
