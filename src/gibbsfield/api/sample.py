@@ -15,6 +15,8 @@ from gibbsfield.model.families import as_model
 from gibbsfield.model.model import Model, Theta
 from gibbsfield.sampling.sampler import Sampler, check_shape, is_periodic
 
+_FRESH_SEED_BITS = 62  # A fresh seed fits netCDF's signed 64-bit attributes.
+
 
 def sample(
     model: Model | str,
@@ -41,32 +43,46 @@ def sample(
     Raises:
         SamplingError: Neither an exact draw nor a bound can be had.
     """
-    model, periodic = as_model(model), is_periodic(boundary)
-    point, sides = model.vector(theta), check_shape(model, shape, periodic)
+    model = as_model(model)
+    periodic = is_periodic(boundary)
+    point = model.vector(theta)
+    sides = check_shape(model, shape, periodic)
     count = 1 if replicates is None else whole_number("replicates", replicates, 1)
-    seed = secrets.randbits(62) if seed is None else whole_number("seed", seed, 0)
-    values = np.zeros(0) if model.continuous else np.array(model.finite_states)
-    if len(values) and all(value.is_integer() and abs(value) < 128 for value in values):
-        values = values.astype(np.int8)
+    seed = secrets.randbits(_FRESH_SEED_BITS) if seed is None else whole_number("seed", seed, 0)
+    values = _compact_states(model)
     if count * prod(sides) * values.itemsize > limits.SAMPLE_BYTES:
         raise LimitError(
-            f"{count:,} fields of shape {sides} take more than {limits.SAMPLE_BYTES >> 30} GiB; "
+            f"{count:,} fields of shape {sides} take more than {limits.SAMPLE_BYTES // 2**30} GiB; "
             "draw fewer at a time, or run a study"
         )
     sampler = Sampler(model, point, sides, periodic, sweeps)
-    fields, done = np.empty((count, *sides), values.dtype), 0
+    fields = np.empty((count, *sides), values.dtype)
+    done = 0
     for block in sampler.blocks(seed, 0, count):
         _decode(block, values, fields[done : done + len(block)])
         done += len(block)
         if progress:
             progress(done, count)
     attrs = provenance(model=model.describe(), theta=point, seed=str(seed), boundary=boundary)
-    attrs["seed"] = seed if seed < 2**63 else attrs["seed"]
+    if seed <= np.iinfo(np.int64).max:  # netCDF holds a larger one only as text.
+        attrs["seed"] = seed
+    attrs["sides"] = list(sides)  # Attributes outlive slicing; this tells a torus from its part.
     dims = ("replicate", *(f"axis{axis}" for axis in range(model.dim)))
     return xr.DataArray(fields, dims=dims, name="field", attrs=attrs | sampler.describe())
 
 
+def _compact_states(model: Model) -> np.ndarray:
+    """The finite states, as bytes if they fit. A continuous model has none."""
+    if model.continuous:
+        return np.zeros(0)
+    values = np.array(model.finite_states)
+    if all(value.is_integer() and abs(value) <= np.iinfo(np.int8).max for value in values):
+        return values.astype(np.int8)
+    return values
+
+
 def _decode(block: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
+    """Write the states at the sampler's positions, or its continuous values as they are."""
     if not len(values):
         out[...] = block
     elif values.itemsize == 1 and np.ptp(np.diff(values)) == 0:

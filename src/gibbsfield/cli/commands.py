@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 import gibbsfield as gf
 from gibbsfield.cli import options, study_commands, words

@@ -14,9 +14,14 @@ from gibbsfield.errors import InputError, LimitError
 
 Offset = tuple[int, ...]
 
+_SHOWN_LENGTH = 120  # Characters of an expression that a message quotes: about a line.
+_LARGEST_CONSTANT = 1e300  # Leaves room for sums of constants below the largest float.
+
 
 @dataclass(frozen=True)
 class Site:
+    """The state at one offset from the origin, written x[0,1]."""
+
     offset: Offset
 
 
@@ -83,6 +88,7 @@ def _look_up(table: np.ndarray, values: list[Any], states: np.ndarray | None) ->
 
 
 def evaluate(node: Node, at: Mapping[Offset, np.ndarray], states: np.ndarray | None) -> Any:
+    """The node's value, given an array of state values at each site."""
     if isinstance(node, Site):
         return at[node.offset]
     if isinstance(node, Apply):
@@ -94,6 +100,14 @@ def sites(node: Node) -> set[Offset]:
     if isinstance(node, Apply):
         return set().union(*map(sites, node.arguments))
     return {node.offset} if isinstance(node, Site) else set()
+
+
+def callables(node: Node) -> tuple[Callable[..., Any], ...]:
+    """The user's callables in a node. Its text does not tell two of one name apart."""
+    if not isinstance(node, Apply):
+        return ()
+    own = (node.operation,) if callable(node.operation) else ()
+    return own + tuple(each for child in node.arguments for each in callables(child))
 
 
 def moved(node: Node, move: Callable[[Offset], Offset]) -> Node:
@@ -112,7 +126,8 @@ def text(node: Node) -> str:
         return site_text(node.offset)
     if not isinstance(node, Apply):
         return repr(node) if node >= 0 else f"({node!r})"
-    operation, parts = node.operation, [text(child) for child in node.arguments]
+    operation = node.operation
+    parts = [text(child) for child in node.arguments]
     if isinstance(operation, np.ndarray):
         return f"table{operation.tolist()}({', '.join(parts)})"
     if callable(operation):
@@ -127,7 +142,7 @@ def parse(source: str) -> list[tuple[float, Node]]:
     if len(source) > limits.EXPRESSION_LENGTH:
         raise LimitError(f"an expression is longer than {limits.EXPRESSION_LENGTH:,} characters")
     source = " ".join(source.split())
-    shown = repr(source if len(source) <= 120 else source[:117] + "...")
+    shown = repr(source if len(source) <= _SHOWN_LENGTH else source[:_SHOWN_LENGTH] + "...")
     try:
         if "#" in source:
             raise InputError("'#' is not part of the language")
@@ -142,7 +157,8 @@ def parse(source: str) -> list[tuple[float, Node]]:
 
 def _summands(node: Node, factor: float) -> list[tuple[float, Node]]:
     if isinstance(node, Apply):
-        operation, arguments = node.operation, node.arguments
+        operation = node.operation
+        arguments = node.arguments
         constants = [part for part in arguments if isinstance(part, float)]
         varying = [part for part in arguments if not isinstance(part, float)]
         if operation == "+":
@@ -157,6 +173,7 @@ def _summands(node: Node, factor: float) -> list[tuple[float, Node]]:
 
 
 def _folded(operation: str, *arguments: Node) -> Node:
+    """The operation's node, or its value if all the arguments are constants."""
     node = Apply(operation, arguments)
     if not all(isinstance(argument, float) for argument in arguments):
         return node
@@ -164,7 +181,7 @@ def _folded(operation: str, *arguments: Node) -> Node:
 
 
 def _number(value: Any) -> float:
-    if not abs(value) < 1e300:
+    if not abs(value) < _LARGEST_CONSTANT:
         raise InputError("a constant is not a finite number")
     return float(value)
 
@@ -179,6 +196,7 @@ def _chain(tree: ast.expr, kinds: tuple[type, ...]) -> list[tuple[bool, ast.expr
 
 
 def _convert(tree: ast.expr, depth: int) -> Node:
+    """Turn Python's syntax tree into nodes, refusing all that is not in the language."""
     if depth > limits.EXPRESSION_DEPTH:
         raise LimitError(f"it is nested more than {limits.EXPRESSION_DEPTH} deep")
 

@@ -13,9 +13,10 @@ from gibbsfield.errors import InputError, LimitError
 from gibbsfield.model import expression
 from gibbsfield.model.diagram import Diagram, combine
 from gibbsfield.model.expression import Apply, Node, Offset, Site
+from gibbsfield.model.labelled import axis_labels, by_name, distinct
 from gibbsfield.model.states import Values
 
-_TABULATE_UP_TO = 2**16
+_TABULATE_UP_TO = 2**16  # Patterns. Past this, a diagram is built faster from the term's parts.
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,7 @@ class Term:
         return values
 
     def table(self, states: Values) -> np.ndarray:
+        """The term's value at each pattern, with an axis for each site."""
         shape = (len(states),) * len(self.sites)
         if len(states) ** len(self.sites) > limits.TABLE_ENTRIES:
             raise LimitError(
@@ -66,6 +68,7 @@ class Term:
         return np.broadcast_to(self(columns, states), shape)
 
     def diagram(self, states: Values) -> Diagram:
+        """The term as a decision diagram, which stays small where a table would not."""
         if states not in self._diagrams:
             if len(states) ** len(self.sites) <= _TABULATE_UP_TO:
                 diagram = Diagram.from_table(self.table(states))
@@ -83,6 +86,7 @@ class Term:
         if not isinstance(node, Apply):
             return Diagram((), np.array([node])).embedded([], *size)
         parts = [self._compose(child, states) for child in node.arguments]
+        # The language's own operations are associative, but a user's takes all its parts at once.
         step = 2 if isinstance(node.operation, str) else len(parts)
         while True:
             head = combine(lambda *x: expression.apply(node, list(x), states), parts[:step])
@@ -115,7 +119,13 @@ class LocalFunction:
     @classmethod
     def from_table(cls, offsets: Iterable[Sequence[int]], table: Any) -> "LocalFunction":
         """`table[i, j, …]` is the value when the sites hold the model's i-th, j-th, … state."""
-        values, sites = np.array(table, float), _sites(offsets)
+        if any(axis_labels(table)) or np.ma.is_masked(table):
+            raise InputError(
+                "a table is read by position, so it can have neither labels nor a mask; put it in "
+                "the order of the model's states, and pass its .values"
+            )
+        values = np.array(table, float)
+        sites = _sites(offsets)
         if values.ndim != len(sites):
             raise InputError(f"a table for {len(sites)} sites cannot have {values.ndim} axes")
         return cls((Term(Apply(values, sites)),))
@@ -195,18 +205,31 @@ def as_function(function: FunctionLike | float) -> LocalFunction:
         return _parsed(function)
     if isinstance(function, int | float):
         return LocalFunction((), float(function))
+    if callable(function):
+        raise InputError(
+            f"the callable {getattr(function, '__name__', function)} does not say which sites it "
+            "reads; wrap it as LocalFunction.from_callable(offsets, function)"
+        )
     raise InputError(f"expected an expression or a LocalFunction, not {function!r}")
 
 
-def named_functions(functions: Statistics, dim: int | None = None) -> dict[str, LocalFunction]:
+def named_functions(
+    functions: Statistics, dim: int | None = None, kind: str = "statistic"
+) -> dict[str, LocalFunction]:
     """Name each function, by its own text where it has no other name."""
-    if isinstance(functions, str | LocalFunction):
-        functions = [functions]
-    if not isinstance(functions, Mapping):
-        functions = {str(function): function for function in functions}
-    named = {str(name): as_function(function) for name, function in functions.items()}
+    if isinstance(functions, str | LocalFunction) or callable(functions):
+        functions = [functions]  # type: ignore[list-item]
+    if (given := by_name(functions, kind)) is not None:
+        named = {name: as_function(function) for name, function in given.items()}
+    elif isinstance(functions, Iterable) and not isinstance(functions, set | frozenset):
+        named = _named_by_text(functions, kind)
+    else:
+        raise InputError(
+            f"give each {kind} as an expression, alone or in a list or a mapping by name; "
+            f"got {functions!r}"
+        )
     if not named:
-        raise InputError("give at least one expression")
+        raise InputError(f"give at least one expression as a {kind}")
     for name, function in named.items():
         dim = dim or function.dim
         if function.dim is None:
@@ -214,6 +237,20 @@ def named_functions(functions: Statistics, dim: int | None = None) -> dict[str, 
         if function.dim != dim:
             raise InputError(f"{name!r} has sites with {function.dim} indices, but d = {dim}")
     return named
+
+
+def _named_by_text(functions: Iterable[FunctionLike], kind: str) -> dict[str, LocalFunction]:
+    """Distinct callables may share a text, as all lambdas do. The later ones are numbered."""
+    pairs = []
+    namesakes: dict[str, list[FunctionLike]] = {}
+    for function in functions:
+        text = str(function)
+        alike = namesakes.setdefault(text, [])
+        if function not in alike:
+            alike.append(function)
+        number = alike.index(function) + 1
+        pairs.append((text if number == 1 else f"{text} ({number})", as_function(function)))
+    return distinct(pairs, kind)
 
 
 def total_span(functions: Iterable[LocalFunction]) -> np.ndarray:

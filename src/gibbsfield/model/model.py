@@ -11,22 +11,27 @@ from gibbsfield.errors import InputError, LimitError
 from gibbsfield.model import vacuum
 from gibbsfield.model.cliques import Cliques, is_clique
 from gibbsfield.model.conditional import Conditional, neighbourhood
+from gibbsfield.model.labelled import by_name
 from gibbsfield.model.local import LocalFunction, Statistics, named_functions, total_span
 from gibbsfield.model.states import Interval, Values, as_states
 
 Theta = Sequence[float] | Mapping[str, float] | np.ndarray
 
+_TRIAL_NODES = 16  # Where a continuous statistic is tried, to refuse an undefined one early.
+_BLOCK_ENTRIES = 2**22  # Log-odds held at once: 32 MiB.
+
 
 class Model:
     """The fields that weigh a configuration by exp(Σ_t Σ_i θ_i Φ^i∘τ_t).
 
+    This is Janžura's exponential family of Gibbs fields (see docs/papers.md).
     `states` is a sequence of numbers or an `Interval`. `potential` maps each parameter's name to
     its local function Φ^i. A basis that is dependent up to equivalence is refused.
     """
 
     def __init__(self, states: Sequence[float] | Interval, potential: Statistics) -> None:
         self.states = as_states(states)
-        self.potential = named_functions(potential)
+        self.potential = named_functions(potential, kind="potential")
         if len(self.potential) > limits.PARAMETERS:
             raise LimitError(f"a model has at most {limits.PARAMETERS} parameters")
         self.parameters = list(self.potential)
@@ -83,17 +88,18 @@ class Model:
         return self.states, np.ones(len(self.states))
 
     def vector(self, theta: Theta) -> np.ndarray:
-        """Check θ, and put it in the order of the parameters."""
+        """Check θ, and put it in the order of the parameters: by its names, if it has any."""
         wanted = f"θ needs {len(self.parameters)} finite numbers, for {', '.join(self.parameters)}"
-        if isinstance(theta, Mapping):
-            if set(theta) != set(self.parameters):
-                raise InputError(f"{wanted}; got {', '.join(map(str, theta))}")
-            theta = [theta[name] for name in self.parameters]
+        if (named := by_name(theta, "parameter")) is not None:
+            if set(named) != set(self.parameters):
+                raise InputError(f"{wanted}; got the names {', '.join(named)}")
+            theta = [named[name] for name in self.parameters]
         try:
             vector = np.array(theta, float, ndmin=1)
         except (TypeError, ValueError):
             raise InputError(f"{wanted}; got {theta!r}") from None
-        if vector.shape != (len(self.parameters),) or not np.isfinite(vector).all():
+        known = np.isfinite(vector).all() and not np.ma.is_masked(theta)
+        if vector.shape != (len(self.parameters),) or not known:
             raise InputError(f"{wanted}; got {theta!r}")
         return vector
 
@@ -102,7 +108,7 @@ class Model:
         named = named_functions(statistics, self.dim)
         for term in (term for function in named.values() for term in function.terms):
             if isinstance(self.states, Interval):
-                term([np.array(self.states.nodes(16))] * len(term.sites))
+                term([np.array(self.states.nodes(_TRIAL_NODES))] * len(term.sites))
             else:
                 term.diagram(self.states)
         return named
@@ -124,7 +130,7 @@ class Model:
             site, links = self.cliques.series(theta)
             return abs(site[:, 1:]).sum(axis=1) + abs(links[:, :, 1:]).sum(axis=(1, 2, 3))
         features = self.conditional.features.reshape(-1, theta.shape[1])
-        parts = np.array_split(theta, 1 + len(theta) * len(features) // 2**22)
+        parts = np.array_split(theta, 1 + len(theta) * len(features) // _BLOCK_ENTRIES)
         return np.concatenate([abs(part @ features.T).max(axis=1) for part in parts])
 
     def span_weights(self, function: LocalFunction) -> np.ndarray | None:
