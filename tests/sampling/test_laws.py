@@ -144,7 +144,7 @@ def test_torus_test_rejects_a_forward_run_stopped_at_coalescence():
         while running.any():
             lattice.advance(next(keys), np.zeros(1, np.int64))
             fields[running] = lattice.read()[running]
-            low, high = lattice._cells[lattice.layout.core].transpose(1, 0, 2)
+            low, high = lattice.cells[lattice.layout.core].transpose(1, 0, 2)
             doubt = np.bitwise_or.reduce(low ^ high).view(np.uint8)
             running &= np.unpackbits(doubt, bitorder="little").astype(bool)
         return fields

@@ -48,10 +48,10 @@ class Lattice:
 
     def _allocate(self, rings: int) -> None:
         self.layout = Layout(self.tiling, rings)
-        self._seams = self.layout.seams()
+        self._route = self.layout.route()
         words = self.layout.size * self.update.planes * WORDS
         self._state = aligned(words + 2 * WORDS)[WORDS:-WORDS]
-        self._cells = self._state.reshape(self.layout.size, -1, WORDS)
+        self.cells = self._state.reshape(self.layout.size, -1, WORDS)
 
     def run(self, key: np.uint64, schedule: np.ndarray, start: np.random.Generator | None) -> None:
         """Run up to time zero, from unknown states or from random ones."""
@@ -67,16 +67,14 @@ class Lattice:
         return tiling.cells(tiling.rings(schedule)).sum() * tiling.folds.prod() * self.update.planes
 
     def reset(self, start: np.random.Generator | None) -> None:
-        self.update.fill(self._cells, start)
-        stitch(self._state, self.update.planes, *self._seams)
+        self.update.fill(self.cells, start)
+        stitch(self._state, self.update.planes, self._route)
 
     def advance(self, key: np.uint64, schedule: np.ndarray) -> None:
-        layout = self.layout
-        order = layout.cells, layout.starts, layout.ends, schedule, layout.steps
-        self.update.run(self._state, key, *order, *self._seams)
+        self.update.run(self._state, key, self._route, schedule)
 
     def unknown(self) -> int:
-        padded = self._cells.reshape(*self.layout.padded, -1, WORDS)
+        padded = self.cells.reshape(*self.layout.padded, -1, WORDS)
         pad = (self.layout.padded - self.tiling.tile) // 2
         core = padded[tuple(map(slice, pad, pad + self.tiling.tile))]
         return self.update.unknown(core, self._inside)

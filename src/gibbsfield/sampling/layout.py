@@ -5,9 +5,10 @@ its tiles lie in different lanes. The layout depends on the shape alone, never o
 replicates.
 """
 
+from collections.abc import Sequence
 from itertools import count, product
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -15,6 +16,11 @@ from numba import njit
 from gibbsfield.sampling.vectors import WORDS, load, store
 
 _TILE = 4096
+
+
+def strides(shape: Sequence[int] | np.ndarray) -> np.ndarray:
+    """How far a step along each axis moves in a flattened array: `offsets @ strides(shape)`."""
+    return np.cumprod([1, *shape[:0:-1]])[::-1]
 
 
 def _lane_bits(chosen: np.ndarray) -> np.ndarray:
@@ -111,6 +117,18 @@ class Tiling:
         return whole[(slice(None), *map(slice, self.border, self.border + self.shape))]
 
 
+class Route(NamedTuple):
+    """A layout as the kernels read it. See `Layout`, and `Layout.seams` for the last three."""
+
+    cells: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+    steps: np.ndarray
+    seam_cells: np.ndarray
+    seam_moves: np.ndarray
+    seam_masks: np.ndarray
+
+
 class Layout:
     """A tile with `rings` rings around it. One more ring is read, but never updated.
 
@@ -123,7 +141,7 @@ class Layout:
         pad = tiling.reach * (rings + 1)
         self.padded = tiling.tile + 2 * pad
         self.size = prod(self.padded.tolist())
-        self.strides = np.cumprod([1, *self.padded[:0:-1]])[::-1]
+        self.strides = strides(self.padded)
         self.steps = tiling.neighbours @ self.strides
         self.coordinates = list(np.ix_(*map(np.arange, -pad, tiling.tile + pad)))
         ring = np.zeros(self.padded, np.int64)
@@ -136,6 +154,9 @@ class Layout:
         self.ends = counts.cumsum().reshape(-1, rings + 1)
         self.starts = np.concatenate([[0], self.ends[:-1, -1]])
         self.core = np.flatnonzero(ring == 0)
+
+    def route(self) -> Route:
+        return Route(self.cells, self.starts, self.ends, self.steps, *self.seams())
 
     def seams(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """What `stitch` copies across the edges of tiles and around a torus.
@@ -166,10 +187,9 @@ class Layout:
 
 
 @njit(cache=True)
-def stitch(
-    state: np.ndarray, planes: int, cells: np.ndarray, moves: np.ndarray, masks: np.ndarray
-) -> None:
+def stitch(state: np.ndarray, planes: int, route: Route) -> None:
     """Refresh the cells that mirror another tile's edge. `state` has a spare vector at each end."""
+    cells, moves, masks = route.seam_cells, route.seam_moves, route.seam_masks
     start = 0
     for row in range(len(moves)):
         end, step, shift = moves[row, 0], moves[row, 1], moves[row, 2]

@@ -5,15 +5,13 @@ it from the neighbours' class and the uniform's first byte; where that byte does
 64 bits do. A bounding chain holds a range of states at each site.
 """
 
-from typing import Any
-
 import numpy as np
 from numba import njit
 
 from gibbsfield.errors import LimitError
 from gibbsfield.model.diagram import Diagram
 from gibbsfield.sampling.bounds import extreme, ranges, thresholds
-from gibbsfield.sampling.layout import stitch
+from gibbsfield.sampling.layout import Route, stitch
 from gibbsfield.sampling.vectors import (
     WORDS,
     advance,
@@ -60,9 +58,8 @@ class ManyState:
     def unknown(self, cells: np.ndarray, inside: np.ndarray) -> int:
         return int(np.count_nonzero((cells[..., 0, :] & inside).view(np.uint8) >= self._states))
 
-    def run(self, state: np.ndarray, key: np.uint64, *schedule: np.ndarray) -> None:
-        arguments: Any = *schedule, *self._tables
-        _sweep(state, key, *arguments)
+    def run(self, state: np.ndarray, key: np.uint64, route: Route, rings: np.ndarray) -> None:
+        _sweep(state, key, route, rings, *self._tables)
 
 
 def merged_layers(law: Diagram, radix: int) -> tuple[np.ndarray, np.ndarray]:
@@ -112,14 +109,8 @@ def _tabulate(limits: np.ndarray, symbol: np.ndarray) -> np.ndarray:
 def _sweep(
     state: np.ndarray,
     key: np.uint64,
-    cells: np.ndarray,
-    starts: np.ndarray,
-    ends: np.ndarray,
+    route: Route,
     rings: np.ndarray,
-    steps: np.ndarray,
-    seam_cells: np.ndarray,
-    seam_moves: np.ndarray,
-    seam_masks: np.ndarray,
     jumps: np.ndarray,
     groups: np.ndarray,
     radix: np.uint32,
@@ -127,6 +118,7 @@ def _sweep(
     limits: np.ndarray,
     symbol: np.ndarray,
 ) -> None:
+    cells, starts, ends, steps = route.cells, route.starts, route.ends, route.steps
     sites = state.view(np.uint8)
     scratch = np.empty(4 * WORDS, np.uint64)
     noise = scratch.view(np.uint8)
@@ -160,4 +152,4 @@ def _sweep(
                     uniform = np.uint64(noise[lane]) << np.uint64(56) | rest
                     leaf = jumps[start + node[lane]]
                     sites[here + np.uint64(lane)] = _decide(limits, leaf, uniform, symbol)
-            stitch(state, 1, seam_cells, seam_moves, seam_masks)
+            stitch(state, 1, route)

@@ -10,6 +10,7 @@ from numba import njit
 from numpy.polynomial import legendre
 
 from gibbsfield.errors import SamplingError
+from gibbsfield.sampling.legendre import fill_legendre
 from gibbsfield.sampling.vectors import WORDS, advance, seed_streams, store
 
 BATCH = 256
@@ -55,15 +56,6 @@ class Densities:
         key = np.uint64(random.bit_generator.random_raw())
         tables = self._site, self._links, self._grid
         _redraw(key, state, cells, around, min(together, BATCH // state.shape[1]), *tables)
-
-
-@njit(cache=True)
-def _legendre(basis: np.ndarray, size: int, count: int) -> None:
-    """Fill basis[degree, i] for 2 ≤ degree < size, from the ones and the points before them."""
-    for a in range(2, size):
-        rise, fall = (2 * a - 1) / a, (a - 1) / a
-        for i in range(count):
-            basis[a, i] = rise * basis[1, i] * basis[a - 1, i] - fall * basis[a - 2, i]
 
 
 @njit(cache=True, error_model="numpy")
@@ -121,7 +113,7 @@ def _redraw(
                 here, there = np.uint64(c * lanes), np.uint64(around[first + c, n] * lanes)
                 for i in range(lanes):
                     basis[1, here + np.uint64(i)] = flat[there + np.uint64(i)]
-            _legendre(basis, links.shape[2], count)
+            fill_legendre(basis, links.shape[2], count)
             for a in range(1, links.shape[1]):
                 for b in range(1, links.shape[2]):
                     value = links[n, a, b]
@@ -140,7 +132,7 @@ def _redraw(
             for i in range(count):
                 basis[1, i] = 2 * noise[i] - 3
                 work[0, i] = series[0, i] + series[1, i] * basis[1, i]
-            _legendre(basis, size, count)
+            fill_legendre(basis, size, count)
             for a in range(2, size):
                 for i in range(count):
                     work[0, i] += series[a, i] * basis[a, i]
