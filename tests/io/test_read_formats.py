@@ -1,5 +1,6 @@
 """Arrays, images, rasters and sequences, whole and damaged."""
 
+import gzip
 import struct
 import subprocess
 import sys
@@ -67,16 +68,12 @@ def test_paths_that_are_not_readable_files(tmp_path):
             read(tmp_path / name)
 
 
-@pytest.mark.parametrize(
-    ("name", "library", "extra"), [("a.xlsx", "openpyxl", "excel"), ("geo.tif", "rasterio", "geo")]
-)
-def test_a_missing_library_names_its_extra(tmp_path, monkeypatch, name, library, extra):
-    WRITERS[name](tmp_path / name)
-    monkeypatch.setitem(sys.modules, library, None)
-    for module in "excel", "geotiff":
-        monkeypatch.delitem(sys.modules, f"gibbsfield.io.readers.{module}", raising=False)
-    with pytest.raises(InputError, match=rf"gibbsfield\[{extra}\]"):
-        read(tmp_path / name)
+def test_a_missing_library_names_its_extra(tmp_path, monkeypatch):
+    WRITERS["a.xlsx"](tmp_path / "a.xlsx")
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    monkeypatch.delitem(sys.modules, "gibbsfield.io.readers.excel", raising=False)
+    with pytest.raises(InputError, match=r"gibbsfield\[excel\]"):
+        read(tmp_path / "a.xlsx")
 
 
 def test_format_libraries_are_imported_on_use():
@@ -116,7 +113,7 @@ def test_netcdf_variables_boundary_and_fill(tmp_path):
     assert_array_equal(fields.arrays["field"], [[1, nan], [-1, 1]])
     with pytest.raises(InputError, match="several variables"):
         read(path)
-    with pytest.raises(InputError, match="dimension 3"):
+    with pytest.raises(InputError, match="needs 3 besides"):
         read(path, dim=3, value="field")
 
 
@@ -172,8 +169,10 @@ def test_esri_grids(tmp_path):
             read(path)
 
 
-def test_fasta(tmp_path):
-    (path := tmp_path / "a.fa").write_bytes(b"\xef\xbb\xbf>one x\r\nACg\r\n\r\ntNr\r\n>two\r\nTA")
+@pytest.mark.parametrize(("name", "pack"), [("a.fa", bytes), ("a.1.FNA.GZ", gzip.compress)])
+def test_fasta(tmp_path, name, pack):
+    text = b"\xef\xbb\xbf>one x\r\nACg\r\n\r\ntNr\r\n>two\r\nTA"
+    (path := tmp_path / name).write_bytes(pack(text))
     arrays = read_fields(path, states=range(4), dim=1).arrays
     assert_array_equal(arrays["one"], [0, 1, 2, 3, nan, nan])
     assert_array_equal(arrays["two"], [3, 0])
@@ -186,7 +185,7 @@ def test_fasta(tmp_path):
         ("ACGT\n>a\nAC", "starts with a line"),
         (">a\nAC\n>a\nAC", "more than one record"),
         (">a\n>b\nAC", "record 'a' is empty"),
-        (">a\nAC-T", "record 'a', position 3: '-'"),
+        (">a\nAC\n>b\nAC-T", "record 'b', position 3: '-'"),
     ],
 )
 def test_refused_fasta(tmp_path, text, message):

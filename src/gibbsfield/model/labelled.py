@@ -1,12 +1,10 @@
 """The names that Python's containers carry, so that θ and local functions are matched by name.
 
-pandas and xarray are recognised by their methods, so that a model loads without them.
+Containers are recognised by their methods, so that this loads without numpy, pandas or xarray.
 """
 
 from collections.abc import Iterable, Mapping
 from typing import Any
-
-import numpy as np
 
 from gibbsfield.errors import InputError
 
@@ -21,11 +19,13 @@ def by_name(container: Any, kind: str) -> dict[str, Any] | None:
         return distinct(container.items(), kind)
     if hasattr(container, "_asdict"):
         return container._asdict()
-    if isinstance(container, np.ndarray | np.void) and container.dtype.names:
-        return {name: container[name].squeeze() for name in container.dtype.names}
+    if names := getattr(getattr(container, "dtype", None), "names", None):
+        if container.size > 1:
+            raise InputError(f"{container.size} records cannot name one {kind} each")
+        return distinct(zip(names, container.item(), strict=True), kind)
     if not (labelled := [axis for axis in axis_labels(container) if axis is not None]):
         return None
-    items = np.ravel(container).tolist()
+    items = container.to_numpy().ravel().tolist()
     # Of a one-row table's two axes, the one that tells the items apart.
     along = [labels for labels in labelled if len(labels) == len(items)]
     if not along:

@@ -3,6 +3,7 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, count
 
 import numpy as np
@@ -10,6 +11,8 @@ import pandas as pd
 
 from gibbsfield.errors import InputError
 from gibbsfield.io.readers.grid import Grid
+
+_USUAL_WORDS = 1024  # Left to itself, pandas makes room for as many words as there are cells.
 
 
 class Cells:
@@ -23,8 +26,10 @@ class Cells:
         sheet: str = "",
     ) -> None:
         """Take (line number, cells) pairs. A sheet omits empty cells at the end of a row."""
-        self.semicolons, self.sheet = semicolons, sheet
-        numbers, lengths = array("q"), array("q")
+        self.semicolons = semicolons
+        self.sheet = sheet
+        numbers = array("q")
+        lengths = array("q")
 
         def noted() -> Iterator[Sequence[str]]:
             for line, row in rows:
@@ -32,19 +37,24 @@ class Cells:
                 lengths.append(len(row))
                 yield row
 
+        # Code 0 is an empty cell. A word takes the next code when it is first seen.
         index: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
         self.codes = np.fromiter(map(index.__getitem__, chain.from_iterable(noted())), np.int32)
         self.words = np.fromiter(map(str.strip, index), object)
         self.codes[(self.words == "")[self.codes]] = 0
 
-        lines, widths = np.asarray(numbers), np.asarray(lengths)
+        lines = np.asarray(numbers)
+        widths = np.asarray(lengths)
         starts = np.cumsum(widths) - widths
         filled = widths > 0
         filled[filled] = np.maximum.reduceat(self.codes, starts[filled]) > 0
         if not filled.any():
             raise InputError("there are no data, only blank lines.")
-        self.lines, self.starts, self.widths = lines[filled], starts[filled], widths[filled]
-        self._blank_lines, self._blank_widths = lines[~filled], widths[~filled]
+        self.lines = lines[filled]
+        self.starts = starts[filled]
+        self.widths = widths[filled]
+        self._blank_lines = lines[~filled]
+        self._blank_widths = widths[~filled]
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -58,15 +68,32 @@ class Cells:
     def row(self, row: int) -> list[str]:
         return self.words[self.codes[self.starts[row] :][: self.widths[row]]].tolist()
 
-    def column(self, rows: np.ndarray, column: int) -> np.ndarray:
+    def column(self, rows: np.ndarray, column: int | np.ndarray) -> np.ndarray:
+        """The codes in these rows. A row that ends before the column is empty there."""
         inside = column < self.widths[rows]
-        return self.codes[self.starts[rows] + column * inside] * inside
+        codes = self.codes.take(self.starts[rows] + column, mode="clip")
+        return np.where(inside, codes, 0)
+
+    def block(self, rows: np.ndarray, columns: range) -> np.ndarray:
+        """The codes [row, column]."""
+        return self.column(rows[:, None], np.array(columns))
 
     def grid(self, codes: np.ndarray, place: Callable[[tuple[int, ...]], str]) -> Grid:
         """A grid of these codes that keeps only the words which they use."""
-        values, used = pd.factorize(codes.ravel(), size_hint=1024)
+        values, used = pd.factorize(codes.ravel(), size_hint=_USUAL_WORDS)
         values = values.astype(np.min_scalar_type(len(used))).reshape(codes.shape)
         return Grid(values, self.words[used].tolist(), place=place, semicolons=self.semicolons)
+
+    def sequences(self, codes: np.ndarray, rows: np.ndarray, left: int) -> Grid:
+        """A grid with one sequence in each row of `codes`, which start in column `left`."""
+        length = codes.shape[1]
+
+        def place(site: tuple[int, ...]) -> str:
+            row, column = divmod(site[0], length)
+            return f"{self.where(rows[row])}, column {left + column + 1}"
+
+        parts = {self._name(line): (length,) for line in self.lines[rows].tolist()}
+        return replace(self.grid(codes.ravel(), place), parts=parts)
 
     def refuse_ragged(self, rows: np.ndarray, width: int, model: str) -> None:
         if rows.size and not self.sheet:

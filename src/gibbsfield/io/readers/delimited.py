@@ -8,10 +8,12 @@ from pathlib import Path
 from gibbsfield.errors import InputError
 from gibbsfield.io.readers.cells import Cells
 
+_LINES_SAMPLED = 50  # To find the separator: enough that half of them lie below any title.
+
 
 def read_cells(path: Path, separator: str | None = None) -> Cells:
     with path.open(encoding="utf-8-sig") as file:
-        separator = separator or _separator(list(islice(filter(str.strip, file), 50)))
+        separator = separator or _separator(list(islice(filter(str.strip, file), _LINES_SAMPLED)))
         file.seek(0)
         lines = (line.strip().replace("\t", " ") for line in file) if separator == " " else file
         return Cells(_rows(lines, separator), semicolons=separator == ";")

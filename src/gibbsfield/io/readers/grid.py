@@ -1,18 +1,20 @@
 """A field as its file spells it, before labels become states."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from gibbsfield import limits
 from gibbsfield.errors import InputError, LimitError
-from gibbsfield.io.readers.words import doubtful_comma, numbers
+from gibbsfield.io.readers.words import SHOWN_LENGTH, doubtful_comma, numbers
 
 
 @dataclass(frozen=True)
 class Grid:
+    """A field's values as its file has them, with what is needed to name a wrong one."""
+
     values: np.ndarray  # Numbers, or indices into `words`, each of which occurs.
     words: Sequence[str] | None = None
     absent: np.ndarray | None = None  # Sites that the format itself marks as having no data.
@@ -20,6 +22,8 @@ class Grid:
     semicolons: bool = False  # Spreadsheets that write semicolons write decimal commas.
     labels: tuple[str, ...] = ()  # The format's own labels, for use without --labels.
     boundary: str | None = None
+    # The names and shapes of several fields, where `values` holds them flat and end to end.
+    parts: Mapping[str, tuple[int, ...]] | None = None
 
     def refuse(self, bad: np.ndarray, complaint: str) -> None:
         """Name the first observed site in the mask, if there is one."""
@@ -29,7 +33,7 @@ class Grid:
             index = tuple(map(int, np.unravel_index(bad.argmax(), bad.shape)))
             value = self.values[index]
             word = str(value) if self.words is None else self.words[value]
-            raise InputError(f"{self.place(index)}: {word[:60]!r} {complaint}")
+            raise InputError(f"{self.place(index)}: {word[:SHOWN_LENGTH]!r} {complaint}")
 
     def word_numbers(self) -> np.ndarray:
         """The number that each word spells, or NaN."""
@@ -79,15 +83,6 @@ def array_grid(array: np.ndarray, dim: int) -> Grid:
     if array.dtype.kind not in "biuf":
         raise InputError(f"the array has type {array.dtype}. Save real numbers or text.")
     return Grid(array.astype(np.uint8) if array.dtype == bool else array)
-
-
-def black_and_white(values: np.ndarray, absent: np.ndarray | None) -> tuple[str, ...]:
-    """The labels of black and white, if an image shows nothing else."""
-    if values.dtype.kind != "u":
-        return ()
-    white = np.iinfo(values.dtype).max
-    pure = (values == 0) | (values == white)
-    return ("0", str(white)) if (pure if absent is None else pure | absent).all() else ()
 
 
 def _spell(shape: Sequence[float]) -> str:

@@ -1,6 +1,5 @@
-"""Long tables: a header, then a row for each site."""
+"""Tables with named columns: a long one has a row for each site, a wide one for each sequence."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,15 +8,15 @@ import pandas as pd
 from gibbsfield.errors import InputError
 from gibbsfield.io.readers.cells import Cells
 from gibbsfield.io.readers.grid import Grid, check_size
-from gibbsfield.io.readers.options import Options
+from gibbsfield.io.readers.reading import Reading
 from gibbsfield.io.readers.spacing import lattice_steps
 from gibbsfield.io.readers.words import find, key, listing, numbers, pick
 
-TITLE_ROWS = 100
+TITLE_ROWS = 100  # The header is looked for this far down.
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
-def read(cells: Cells, name: str, options: Options) -> dict[str, Grid]:
+def read(cells: Cells, name: str, options: Reading) -> dict[str, Grid]:
     if not options.coords and options.dim > 1:
         raise InputError("a long table needs --coords: one column an axis, such as row,col.")
     if options.select and not options.group:
@@ -29,33 +28,41 @@ def read(cells: Cells, name: str, options: Options) -> dict[str, Grid]:
             f"{cells.where(top)} holds data, not names: {listing(header)}. "
             "Add a first line that names the columns."
         )
-    axes = [find(coord, header, "column") for coord in options.coords]
-    keys = [*axes, find(options.group, header, "column")] if options.group else axes
-    value = _value_column(header, keys, options.value)
-    if len({*keys, value}) <= len(keys):
+    axes, groups, conditions, ends = (
+        [find(column, header, "column") for column in columns]
+        for columns in (options.coords, options.group, options.where, options.sequence)
+    )
+    rows = _chosen(cells, _body(cells, top), header, options)
+    if ends:
+        if ends[0] >= ends[1]:
+            raise InputError("--sequence takes its first column, and then a later one.")
+        columns = range(ends[0], ends[1] + 1)
+        return {name: cells.sequences(cells.block(rows, columns), rows, columns.start)}
+    value = _value_column(header, axes + groups + conditions, options.value)
+    if len({*axes, *groups, value}) <= len(axes + groups):
         raise InputError("--coords, --value and --group name a column twice; name each once.")
-    rows = _body(cells, top)
     if not axes:
         cells.refuse_gaps(top, len(header))
 
-    grids, sites = {}, 0.0
-    groups = _groups(cells, rows, keys[-1], options) if options.group else {name: rows}
-    for label, members in groups.items():
-        steps = [_steps(cells, members, axis, header[axis]) for axis in axes]
-        steps = steps or [np.arange(len(members))]
-        shape = [float(each.max()) + 1 for each in steps]
-        sites += math.prod(shape)
-        for size in shape, [sites]:
-            check_size(size, "Look for a mistyped or far-off coordinate.")
-        grids[label] = _scatter(cells, members, steps, value, {header[i]: i for i in axes})
-    return grids
+    names = [name]
+    fields = np.zeros(len(rows), int)
+    if groups:
+        names, fields = _groups(cells, rows, {header[i]: i for i in groups}, options)
+        rows = rows[fields >= 0]
+        fields = fields[fields >= 0]
+    steps = [_steps(cells, rows, fields, axis, header[axis]) for axis in axes]
+    steps = steps or [pd.Series(fields).groupby(fields).cumcount().to_numpy()]
+    shapes, sites = _lay_out(fields, steps)
+    grid = _scatter(cells, rows, sites, shapes, value, {header[i]: i for i in axes})
+    return {name: replace(grid, parts=dict(zip(names, map(tuple, shapes.tolist()), strict=True)))}
 
 
-def column_keys(options: Options) -> set[str | float]:
-    return {key(name) for name in (*options.coords, options.value, options.group) if name}
+def column_keys(options: Reading) -> set[str | float]:
+    names = (*options.coords, options.value, *options.group, *options.where, *options.sequence)
+    return {key(name) for name in names if name}
 
 
-def _header_row(cells: Cells, options: Options) -> int:
+def _header_row(cells: Cells, options: Reading) -> int:
     """The first row with most of the named columns, or else the first of the usual width."""
     wanted = column_keys(options)
     rows = [cells.row(row) for row in range(min(len(cells), TITLE_ROWS))]
@@ -64,7 +71,7 @@ def _header_row(cells: Cells, options: Options) -> int:
     return int(np.argmax(hits if any(hits) else [sum(map(bool, row)) >= usual for row in rows]))
 
 
-def _is_site(header: list[str], options: Options) -> bool:
+def _is_site(header: list[str], options: Reading) -> bool:
     """Whether the supposed header is a row of data. pandas does name columns 0, 1, 2."""
     numeric = np.isfinite(numbers(header))
     data = [bool(x) or options.is_datum(word) for x, word in zip(numeric, header, strict=True)]
@@ -86,7 +93,8 @@ def _body(cells: Cells, top: int) -> np.ndarray:
         raise InputError(f"there are no data below the header in {cells.where(top)}.")
     # A separator at the end of a line is harmless.
     named = max(i for i, name in enumerate(cells.row(top)) if name) + 1
-    width, widths = int(cells.widths[top]), cells.widths[rows]
+    width = int(cells.widths[top])
+    widths = cells.widths[rows]
     ragged = (widths < named) | (widths > width + 1) | (cells.column(rows, width) > 0)
     cells.refuse_ragged(rows[ragged], width, "the header has")
     # Summed coordinates would pass for a far-off site.
@@ -101,46 +109,99 @@ def _column(cells: Cells, rows: np.ndarray, column: int) -> Grid:
     return cells.grid(cells.column(rows, column), lambda index: cells.where(rows[index]))
 
 
-def _groups(cells: Cells, rows: np.ndarray, column: int, options: Options) -> dict[str, np.ndarray]:
-    grid = _column(cells, rows, column)
-    grid.refuse(cells.column(rows, column) == 0, f"names no group. Fill in {options.group!r}.")
-    spelling: dict[str, str] = {}
-    names = np.array([spelling.setdefault(w.casefold(), w) for w in grid.words or ()], object)
-    members = pd.Series(rows).groupby(names[grid.values]).indices
-    found = sorted(spelling.values())
-    return {found[i]: rows[members[found[i]]] for i in pick(options.select, found, "group")}
+def _chosen(cells: Cells, rows: np.ndarray, header: list[str], options: Reading) -> np.ndarray:
+    """The rows that meet every condition of --where."""
+    kept = np.ones(len(rows), bool)
+    for name, wanted in options.where.items():
+        grid = _column(cells, rows, find(name, header, "column"))
+        words = grid.words or ()
+        keys = list(map(key, words))
+        if unseen := [word for word in wanted if key(word) not in keys]:
+            raise InputError(f"no row has {name}={unseen[0]}. That column has {listing(words)}.")
+        wanted_keys = set(map(key, wanted))
+        kept &= np.array([each in wanted_keys for each in keys])[grid.values]
+    if not kept.any():
+        raise InputError("no row meets all the conditions of --where together.")
+    return rows[kept]
 
 
-def _steps(cells: Cells, rows: np.ndarray, column: int, name: str) -> np.ndarray:
+def _groups(
+    cells: Cells, rows: np.ndarray, columns: dict[str, int], options: Reading
+) -> tuple[list[str], np.ndarray]:
+    """The selected groups' names, such as A/2, and each row's position among them, or -1."""
+    labels = {}
+    for name, column in columns.items():
+        grid = _column(cells, rows, column)
+        grid.refuse(cells.column(rows, column) == 0, f"names no group. Fill in {name!r}.")
+        spelling: dict[str, str] = {}
+        words = [spelling.setdefault(word.casefold(), word) for word in grid.words or ()]
+        labels[name] = pd.Categorical(words)[grid.values]
+    table = pd.DataFrame(labels)
+    fields = table.groupby(list(labels), observed=True).ngroup().to_numpy()
+    _, first_rows = np.unique(fields, return_index=True)
+    names = ["/".join(words) for words in table.iloc[first_rows].to_numpy().tolist()]
+    if len(set(names)) < len(names):
+        raise InputError("two groups get one name when their labels are joined by '/'. Rename one.")
+    selected = pick(options.select, names, "group")
+    return [names[i] for i in selected], pd.Index(selected).get_indexer(fields)
+
+
+def _steps(
+    cells: Cells, rows: np.ndarray, fields: np.ndarray, column: int, name: str
+) -> np.ndarray:
+    """Each row's position along one axis of its field."""
     grid = _column(cells, rows, column)
     values = grid.word_numbers()
     grid.refuse(
         ~np.isfinite(values)[grid.values],
         f"in column {name!r} is not a number. Give each row its coordinates, or delete the row.",
     )
-    steps, stray, spacing = lattice_steps(values)
+    # Each coordinate of a field is placed once, however many rows have it.
+    pair_of_row, pairs = pd.factorize(fields * len(values) + grid.values)
+    pair_fields, pair_words = np.divmod(pairs, len(values))
+    steps, stray, spacing = lattice_steps(values[pair_words], pair_fields)
     grid.refuse(
-        stray[grid.values],
+        stray[pair_of_row],
         f"makes the spacing of {name!r} irregular: the usual step is {spacing:g}. "
         "Correct it, number the positions 1, 2, 3, …, or add rows with NA for skipped ones.",
     )
-    return steps[grid.values]
+    return steps[pair_of_row]
+
+
+def _lay_out(fields: np.ndarray, steps: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The shapes [field, axis], and each row's site when the fields lie flat and end to end."""
+    shapes = pd.DataFrame(np.transpose(steps)).groupby(fields).max().to_numpy(float) + 1
+    with np.errstate(over="ignore"):
+        sizes = shapes.prod(axis=1)
+    for size in shapes[sizes.argmax()].tolist(), [sizes.sum()]:
+        check_size(size, "Look for a mistyped or far-off coordinate.")
+    within = np.zeros(len(fields))
+    for sides, step in zip(shapes.T, steps, strict=True):
+        within = within * sides[fields] + step
+    starts = np.cumsum(sizes) - sizes
+    return shapes.astype(int), (starts[fields] + within).astype(np.intp)
 
 
 def _scatter(
-    cells: Cells, rows: np.ndarray, steps: list[np.ndarray], value: int, axes: dict[str, int]
+    cells: Cells,
+    rows: np.ndarray,
+    sites: np.ndarray,
+    shapes: np.ndarray,
+    value: int,
+    axes: dict[str, int],
 ) -> Grid:
-    index = tuple(each.astype(np.intp) for each in steps)
-    source = np.full([each.max() + 1 for each in index], -1, np.int32)
+    """Put each row's value at its site. A site without a row is unobserved."""
+    source = np.full(shapes.prod(axis=1).sum(), -1, np.int32)
     order = np.arange(len(rows))
-    source[index] = order
-    if (lost := np.flatnonzero(source[index] != order)).size:
-        first, again = rows[lost[0]], rows[source[index][lost[0]]]
+    source[sites] = order
+    if (lost := np.flatnonzero(source[sites] != order)).size:
+        first = rows[lost[0]]
+        again = rows[source[sites[lost[0]]]]
         site = ", ".join(f"{name}={cells.row(first)[i]}" for name, i in axes.items())
         raise InputError(
             f"{cells.where(first)} and {cells.where(again)} have duplicate coordinates ({site}). "
-            "If the table holds several fields, name the column that tells them apart with "
-            "--group; otherwise delete one of the rows."
+            "If the table holds several fields, name the columns that tell them apart with "
+            "--group, or choose one with --where; otherwise delete one of the rows."
         )
     column = _column(cells, rows, value)
     return replace(

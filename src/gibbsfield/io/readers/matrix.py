@@ -1,4 +1,7 @@
-"""Matrices: a cell for each site, perhaps under a title and framed by row and column numbers."""
+"""Matrices: a cell for each site, perhaps under a title and framed by row and column numbers.
+
+For a model in one dimension, each row of a matrix is a sequence.
+"""
 
 import math
 import re
@@ -9,38 +12,42 @@ import numpy as np
 from gibbsfield.errors import InputError
 from gibbsfield.io.readers.cells import Cells
 from gibbsfield.io.readers.grid import Grid, check_shape, check_size
-from gibbsfield.io.readers.options import Options
+from gibbsfield.io.readers.reading import Reading
+from gibbsfield.io.readers.spacing import ROUNDING
 from gibbsfield.io.readers.words import listing, number, numbers
 
 _PREFIX = re.compile(r"[^\W\d][^\d]*(?=\d+$)")  # The V of V1, or the col_ of col_0.
-_LEADING_COLUMNS = 8
-_CHANCE = 1e-3
+_LEADING_COLUMNS = 8  # Where a long table's coordinates are looked for.
+_CHANCE = 1e-3  # Below this, a pattern in a matrix's cells is taken to be no accident.
+# So many numbers are seldom evenly spaced, or sorted, by accident.
+_EVEN_RUN = 4
+_SORTED_RUN = 8
+_SORTED_FRAME = 7  # In the first row and the first column together.
 
 
-def read(cells: Cells, options: Options) -> Grid:
+def read(cells: Cells, options: Reading) -> Grid:
     width = int(cells.widths.max() if cells.sheet else np.sort(cells.widths)[len(cells) // 2])
     top = next((row for row in range(len(cells)) if not _title(cells, row, width, options)), 0)
     rows = np.arange(top, len(cells))
     cells.refuse_ragged(rows[cells.widths[rows] != width], width, "other rows have")
     check_size((len(rows), width))
-    if cells.sheet:
-        codes = np.column_stack([cells.column(rows, column) for column in range(width)])
-    else:
-        codes = cells.codes[cells.starts[rows, None] + np.arange(width)]
+    codes = cells.block(rows, range(width))
     used = np.flatnonzero(codes.any(axis=0))
     codes = codes[:, used[0] : used[-1] + 1]
 
-    first_row, first_column = cells.words[codes[0]].tolist(), cells.words[codes[:, 0]].tolist()
+    first_row = cells.words[codes[0]].tolist()
+    first_column = cells.words[codes[:, 0]].tolist()
     # R's write.table leaves out the corner, so its short header was skipped as a title.
     above = cells.row(top - 1) if top else []
     if len(above) == width - 1 and _numbering(above) and _numbering(first_column):
         header, index = 0, 1
     else:
         header, index = _frame(first_row, first_column, cells.where(top), options)
-    codes, rows, left = codes[header:, index:], rows[header:], used[0] + index
+    codes = codes[header:, index:]
+    rows = rows[header:]
+    left = used[0] + index
     if not codes.size:
         raise InputError("there are no data besides row or column numbers.")
-    cells.refuse_gaps(rows[0], codes.shape[1])
     if axes := _coordinate_columns(codes):
         raise InputError(
             f"columns {left + axes[0] + 1} to {left + axes[-1] + 1} look like the coordinates of "
@@ -48,7 +55,10 @@ def read(cells: Cells, options: Options) -> Grid:
             "--value, or, if this is a matrix, save it as .npy."
         )
     shape = codes.shape
-    if options.dim == 1 and 1 in shape:
+    if options.dim == 1 and 1 not in shape:
+        return cells.sequences(codes, rows, left)
+    cells.refuse_gaps(rows[0], shape[1])
+    if options.dim == 1:
         codes = codes.ravel()
     check_shape(codes.shape, options.dim)
 
@@ -59,7 +69,7 @@ def read(cells: Cells, options: Options) -> Grid:
     return cells.grid(codes, place)
 
 
-def _title(cells: Cells, row: int, width: int, options: Options) -> bool:
+def _title(cells: Cells, row: int, width: int, options: Reading) -> bool:
     """Whether a row starts with text that is no datum and is not shaped like a row of data."""
     words = [word for word in cells.row(row) if word]
     if options.is_datum(words[0]) or not math.isnan(number(words[0])) or width == 1:
@@ -71,27 +81,31 @@ def _title(cells: Cells, row: int, width: int, options: Options) -> bool:
     )
 
 
-def _frame(row: list[str], column: list[str], where: str, options: Options) -> tuple[int, int]:
+def _frame(row: list[str], column: list[str], where: str, options: Reading) -> tuple[int, int]:
     """How many header rows and index columns there are, from the first row and column."""
 
     def certain(words: list[str], what: str) -> int:
         even = _numbering(words)
-        holed = len(words) >= 8 and all(map(str.isdecimal, words)) and _sorted(words)
+        holed = len(words) >= _SORTED_RUN and all(map(str.isdecimal, words)) and _sorted(words)
         if (even or holed) and all(map(options.is_datum, words)):
             raise InputError(
                 f"{what} reads {listing(words)}, which may be data or a header or index. Save the "
                 "matrix without row and column names, or, if these are data, as .npy."
             )
-        return int(even)
+        return 1 if even else 0
 
-    header, index = certain(row, where), certain(column, "the first column")
+    header = certain(row, where)
+    index = certain(column, "the first column")
     if header or index:
         return header, index
     if not row[0] or not options.is_datum(row[0]):  # A corner, empty or with the index's name.
-        across, down = _numbering(row[1:]), _numbering(column[1:])
+        across = _numbering(row[1:])
+        down = _numbering(column[1:])
+        if options.dim == 1 and across and len(set(column)) == len(column):
+            return 1, 1  # Sequences may have any names, in any order.
         if down and (across or (len(row) == 2 and not row[0])):
             return 1, 1
-        axes = len(row) + len(column) > 6 and _sorted(row[1:]) and _sorted(column[1:])
+        axes = len(row) + len(column) >= _SORTED_FRAME and _sorted(row[1:]) and _sorted(column[1:])
         if across or (down and not row[0]) or axes:
             raise InputError(
                 f"{where} and the first column look like a header and an index, but are not both "
@@ -105,7 +119,8 @@ def _frame(row: list[str], column: list[str], where: str, options: Options) -> t
     ):
         raise InputError(
             f"{where} holds names, not data: {listing(names)}. For a long table, give --coords "
-            "and --value. For a matrix, delete the header or give --labels."
+            "and --value. For one sequence a row, give its first and last columns with "
+            "--sequence. For a matrix, delete the header or give --labels."
         )
     return 0, 0
 
@@ -119,11 +134,12 @@ def _coordinate_columns(codes: np.ndarray) -> range | None:
     for size in 2, 3:
         for first in range(len(levels) - size + 1):
             cells = math.prod(levels[first : first + size])
-            if (
-                cells >= height
-                and np.log1p(-np.arange(height) / float(cells)).sum() < math.log(_CHANCE)
-                and len(np.unique(codes[:, first : first + size], axis=0)) == height
-            ):
+            if cells < height:
+                continue
+            # The birthday problem: the chance that rows drawn at random would all differ.
+            log_chance = np.log1p(-np.arange(height) / float(cells)).sum()
+            combinations = np.unique(codes[:, first : first + size], axis=0)
+            if log_chance < math.log(_CHANCE) and len(combinations) == height:
                 return range(first, first + size)
     return None
 
@@ -137,9 +153,9 @@ def _numbering(words: Sequence[str]) -> bool:
     if not np.isfinite(values).all():
         return False
     gaps = np.diff(values)
-    if len(words) < 4:
+    if len(words) < _EVEN_RUN:
         return values[0] in (0, 1) and bool((gaps == 1).all())
-    return bool(gaps[0] != 0 and np.allclose(gaps, gaps[0], rtol=0.04, atol=0))
+    return bool(gaps[0] != 0 and np.allclose(gaps, gaps[0], rtol=ROUNDING, atol=0))
 
 
 def _sorted(words: Sequence[str]) -> bool:

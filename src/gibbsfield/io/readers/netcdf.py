@@ -3,16 +3,19 @@
 from dataclasses import replace
 from pathlib import Path
 
+import netCDF4
+import numpy as np
 import xarray as xr
-from netCDF4 import default_fillvals
 
 from gibbsfield.errors import InputError
-from gibbsfield.io.readers.grid import Grid, array_grid, check_replicates, check_shape
-from gibbsfield.io.readers.options import Options
+from gibbsfield.io.readers.grid import Grid, array_grid, check_replicates
+from gibbsfield.io.readers.packing import unpacked
+from gibbsfield.io.readers.reading import Reading
 from gibbsfield.io.readers.words import find, listing
+from gibbsfield.model.observed import as_labelled, recorded_boundary
 
 
-def read(path: Path, options: Options) -> dict[str, Grid]:
+def read(path: Path, options: Reading) -> dict[str, Grid]:
     options.allow("a netCDF file", "value")
     with path.open("rb") as file:
         # The netCDF library reads the lost end of a truncated classic file as zeros.
@@ -20,23 +23,43 @@ def read(path: Path, options: Options) -> dict[str, Grid]:
     with xr.open_dataset(
         path.resolve(),
         engine=engine,
+        mask_and_scale=False,
         decode_times=False,
         decode_timedelta=False,
         create_default_indexes=False,
     ) as dataset:
         name = _variable(dataset, options)
-        variable = dataset[name]
-        if variable.dims[:1] == ("replicate",):
-            check_shape(variable.shape[1:], options.dim)
+        stored_axes = dataset[name].dims
+        variable = as_labelled(dataset[[name]], options.dim)
         check_replicates(variable.shape, variable.dtype.itemsize, options.dim)
-        grid = array_grid(variable.values, options.dim)
-        boundary = (dataset.attrs | variable.attrs).get("boundary")
-    # xarray leaves cells that were never written at netCDF's default fill value.
-    absent = grid.values == default_fillvals["f8"] if grid.values.dtype.kind == "f" else None
-    return {name: replace(grid, absent=absent, boundary=boundary and str(boundary))}
+        values = variable.values
+        attrs = dataset[name].attrs
+    if attrs.get("_Unsigned") in ("true", "True") and values.dtype.kind == "i":
+        values = values.astype(f"u{values.itemsize}")
+    grid = array_grid(values, options.dim)
+    grid = replace(grid, boundary=recorded_boundary(variable, options.dim))
+    if grid.words is not None:
+        return {name: grid}
+    absent = xr.Variable(stored_axes, _mask(path, name, options)).transpose(*variable.dims)
+    grid = replace(grid, absent=absent.values.reshape(grid.values.shape))
+    return {name: unpacked(grid, attrs.get("scale_factor", 1), attrs.get("add_offset", 0), options)}
 
 
-def _variable(dataset: xr.Dataset, options: Options) -> str:
+def _mask(path: Path, name: str, options: Reading) -> np.ndarray:
+    """netCDF4's mask. xarray's leaves out default fill values and the valid range."""
+    with netCDF4.Dataset(path.resolve()) as dataset:
+        variable = dataset[name]
+        values = variable[...]
+        mask = np.ma.getmaskarray(values)
+        # A byte's default fill, 255 or -127, is often a value in use, and may be named as one.
+        if variable.dtype.itemsize == 1 and "_FillValue" not in variable.ncattrs():
+            fill = netCDF4.default_fillvals[variable.dtype.str[1:]]
+            if options.position(str(fill)) >= 0:
+                return mask & (np.ma.getdata(values) != fill)
+        return mask
+
+
+def _variable(dataset: xr.Dataset, options: Reading) -> str:
     names = list(map(str, dataset.data_vars))
     if not names:
         raise InputError("there are no data variables.")

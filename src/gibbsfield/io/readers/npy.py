@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from gibbsfield.io.readers.grid import Grid, array_grid, check_replicates
-from gibbsfield.io.readers.options import Options
+from gibbsfield.io.readers.reading import Reading
 
 
-def read(path: Path, options: Options) -> dict[str, Grid]:
+def read(path: Path, options: Reading) -> dict[str, Grid]:
     options.allow("a .npy file")
     # Mapping allocates nothing before the size is checked, and never unpickles.
     array = np.lib.format.open_memmap(path, mode="r")

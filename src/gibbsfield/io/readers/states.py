@@ -1,43 +1,58 @@
 """Turn grids of labels or measurements into arrays of the model's state values."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import math
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from gibbsfield.errors import InputError
 from gibbsfield.io.readers.grid import Grid
-from gibbsfield.io.readers.options import UNKNOWN, UNOBSERVED, Options, as_words
+from gibbsfield.io.readers.reading import UNKNOWN, UNOBSERVED, Reading
 from gibbsfield.io.readers.words import listing, numbers
+
+_BYTES = range(-128, 128)  # What int8 holds.
 
 
 def to_states(
-    grids: dict[str, Grid], options: Options
+    grids: dict[str, Grid], options: Reading
 ) -> tuple[dict[str, np.ndarray], tuple[str, ...]]:
-    """Return the arrays, and what each state stands for in the file, if not for itself."""
-
-    def thinned(array: np.ndarray) -> np.ndarray:
-        steps = [1] * (array.ndim - options.dim) + [options.thin] * options.dim
-        return np.ascontiguousarray(array[tuple(slice(None, None, step) for step in steps)])
-
+    """Return the fields, and what each state stands for in the file, if not for itself."""
     labels: tuple[str, ...] = ()
-    if options.states is None:
-        arrays = [thinned(_continuous(grid, options)) for grid in grids.values()]
+    if (states := options.states) is None:
+        arrays = [_continuous(grid, options) for grid in grids.values()]
     else:
         if options.measured:
-            fields = [_measurements(grid, options) for grid in grids.values()]
-            positions, labels = _binned(fields, options)
+            measurements = [_measurements(grid, options) for grid in grids.values()]
+            positions, labels = _binned(measurements, options)
         else:
             own = next(iter(grids.values())).labels
-            labels = options.labels or (own if len(own) == len(options.states) else ())
-            positions = [_labelled(x, replace(options, labels=labels)) for x in grids.values()]
-        arrays = [_state_values(thinned(each), options.states) for each in positions]
-    if all(np.isnan(array).all() for array in arrays):
+            if not options.labels and len(own) == len(states):
+                options = options.changed(labels=own)
+            labels = tuple("|".join(each) for each in options.labels)
+            positions = [_labelled(grid, options) for grid in grids.values()]
+        arrays = [_state_values(each, states) for each in positions]
+    fields: dict[str, np.ndarray] = {}
+    for (name, grid), array in zip(grids.items(), arrays, strict=True):
+        fields |= {name: array} if grid.parts is None else _split(array, grid.parts)
+    if options.thin > 1:
+        kept = (..., *[slice(None, None, options.thin)] * options.dim)
+        fields = {name: array[kept] for name, array in fields.items()}
+    if all(np.isnan(array).all() for array in fields.values()):
         raise InputError("no site is observed. Check the file, --value, --missing and --thin.")
-    return dict(zip(grids, arrays, strict=True)), labels
+    return {name: np.ascontiguousarray(array) for name, array in fields.items()}, labels
 
 
-def _positions(grid: Grid, options: Options) -> np.ndarray:
+def _split(flat: np.ndarray, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, np.ndarray]:
+    fields = {}
+    start = 0
+    for name, shape in shapes.items():
+        stop = start + math.prod(shape)
+        fields[name] = flat[start:stop].reshape(shape)
+        start = stop
+    return fields
+
+
+def _positions(grid: Grid, options: Reading) -> np.ndarray:
     """Each site's position among the states, UNOBSERVED or UNKNOWN."""
     if grid.words is not None:
         positions = np.fromiter(map(options.position, grid.words), np.int8)[grid.values]
@@ -53,9 +68,10 @@ def _positions(grid: Grid, options: Options) -> np.ndarray:
     return positions
 
 
-def _labelled(grid: Grid, options: Options) -> np.ndarray:
+def _labelled(grid: Grid, options: Reading) -> np.ndarray:
     positions = _positions(grid, options)
-    expected = options.labels or [f"{state:g}" for state in options.states or ()]
+    expected = [label for labels in options.labels for label in labels]
+    expected = expected or [f"{state:g}" for state in options.states or ()]
     grid.refuse(
         positions == UNKNOWN,
         f"is not among the {'labels' if options.labels else 'states'} {listing(expected)}. "
@@ -65,9 +81,10 @@ def _labelled(grid: Grid, options: Options) -> np.ndarray:
     return positions
 
 
-def _measurements(grid: Grid, options: Options) -> np.ndarray:
+def _measurements(grid: Grid, options: Reading) -> np.ndarray:
     if grid.words is None:
-        values = grid.values.astype(grid.values.dtype if grid.values.dtype == "f4" else float)
+        # Floats keep their precision, in which a stored 0.3 equals a cut at 0.3.
+        values = grid.values.astype(grid.values.dtype if grid.values.dtype.kind == "f" else float)
         unobserved = _positions(grid, options) == UNOBSERVED
     else:
         spelt = grid.word_numbers()
@@ -75,7 +92,8 @@ def _measurements(grid: Grid, options: Options) -> np.ndarray:
         skip = np.isin(spelt, numbers(options.missing))
         for i in np.flatnonzero(np.isnan(spelt)).tolist():
             skip[i] = options.position(grid.words[i]) == UNOBSERVED
-        values, unobserved = spelt[grid.values], skip[grid.values]
+        values = spelt[grid.values]
+        unobserved = skip[grid.values]
         if grid.absent is not None:
             unobserved |= grid.absent
     grid.refuse(
@@ -86,25 +104,26 @@ def _measurements(grid: Grid, options: Options) -> np.ndarray:
     return values
 
 
-def _continuous(grid: Grid, options: Options) -> np.ndarray:
+def _continuous(grid: Grid, options: Reading) -> np.ndarray:
     values = _measurements(grid, options)
-    if options.rescale is not None:
-        low, high = numbers(as_words(options.rescale)).astype(values.dtype)
+    if options.rescale:
+        low, high = numbers(options.rescale).astype(values.dtype).tolist()
         grid.refuse(
             (values < low) | (values > high),
             f"is outside --rescale {low:g},{high:g}. Widen the range, or use --missing.",
         )
-        values = (values - low) / (high - low)
+        values = (values.astype(float) - low) / (high - low)
     return values.astype(float, copy=False)
 
 
-def _binned(fields: list[np.ndarray], options: Options) -> tuple[list[np.ndarray], tuple[str, ...]]:
+def _binned(fields: list[np.ndarray], options: Reading) -> tuple[list[np.ndarray], tuple[str, ...]]:
     cuts = options.cuts
     if isinstance(cuts, int):
         cuts = _quantiles(np.concatenate([each[~np.isnan(each)] for each in fields]), cuts)
     binned = []
     for values in fields:
-        positions = np.isnan(values) * np.int8(UNOBSERVED)
+        # A site's position is the number of cuts below its value. NaN is above none.
+        positions = np.where(np.isnan(values), np.int8(UNOBSERVED), np.int8(0))
         for cut in cuts.tolist():
             positions += values > cut
         binned.append(positions)
@@ -128,7 +147,7 @@ def _quantiles(values: np.ndarray, count: int) -> np.ndarray:
 def _state_values(positions: np.ndarray, states: Sequence[float]) -> np.ndarray:
     """Look the states up, in the smallest type that holds them exactly."""
     table = np.array([*states, np.nan])  # UNOBSERVED indexes the last entry.
-    if all(state in range(-128, 128) for state in states) and (positions != UNOBSERVED).all():
+    if all(state in _BYTES for state in states) and (positions != UNOBSERVED).all():
         table = table[:-1].astype(np.int8)
     elif np.array_equal(table.astype(np.float32), table, equal_nan=True):
         table = table.astype(np.float32)

@@ -5,10 +5,10 @@ from pathlib import Path
 from gibbsfield.io.readers import esri, long, matrix
 from gibbsfield.io.readers.delimited import read_cells
 from gibbsfield.io.readers.grid import Grid
-from gibbsfield.io.readers.options import Options
+from gibbsfield.io.readers.reading import Reading
 
 
-def read(path: Path, options: Options) -> dict[str, Grid]:
+def read(path: Path, options: Reading) -> dict[str, Grid]:
     cells = read_cells(path)
     if esri.has_header(cells):
         return esri.read(path, options)

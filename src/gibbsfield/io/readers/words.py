@@ -10,6 +10,9 @@ import numpy as np
 from gibbsfield.errors import InputError
 
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+# So much of a word, and of a list, that a message stays a few lines long.
+SHOWN_LENGTH = 60
+_SHOWN_WORDS = 12
 
 
 def number(word: str) -> float:
@@ -42,8 +45,10 @@ def doubtful_comma(words: Sequence[str], semicolons: bool) -> int | None:
 
 def listing(words: Iterable[object]) -> str:
     """The first few items, for a message."""
-    shown = [repr(str(word)[:60]) for word in islice(words, 13)]
-    return ", ".join(shown[:12] + ["…"] * len(shown[12:]))
+    shown = [repr(str(word)[:SHOWN_LENGTH]) for word in islice(words, _SHOWN_WORDS + 1)]
+    if len(shown) > _SHOWN_WORDS:
+        shown[-1] = "…"
+    return ", ".join(shown)
 
 
 def find(name: str, names: Sequence[str], kind: str) -> int:
