@@ -19,6 +19,8 @@ _MODULES = {
         *("independent", "markov", "reversible", "sieve"),
     ),
     "estimators.plugin.density": ("estimate_density",),
+    "estimators.base": ("Estimate", "estimator"),
+    "estimators.batch": ("Batch",),
     "io.readers": ("read_fields",),
     "api.theory": ("theory", "canonical_gradient"),
     "api.sample": ("sample",),

@@ -87,7 +87,7 @@ def test_diagnostics_in_the_plane():
 @pytest.mark.parametrize(
     ("data", "offsets", "options", "message"),
     [
-        ([0.5, 1.5], [(0,)], {}, "1.5 is outside the interval"),
+        ([0.5, 1.5], [(0,)], {}, "1.5, outside the interval"),
         ([0.5, np.inf], [(0,)], {}, "outside the interval"),
         ([0.5, 0.2], [(0, 1)], {}, "one for each axis"),
         ([0.5, 0.2], [(0,), (0,)], {}, "twice"),

@@ -7,9 +7,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from gibbsfield.engines.base import Accuracy, DerivativeOrder
 from gibbsfield.engines.theory_at_theta import TheoryAtTheta
 from gibbsfield.errors import InputError, LimitError
-from gibbsfield.estimators.efficient import Efficient
-from gibbsfield.estimators.stochastic import Stochastic, robbins_monro
+from gibbsfield.estimators.batch import Replicates
+from gibbsfield.estimators.registry import resolve
+from gibbsfield.estimators.stochastic import robbins_monro
 from gibbsfield.estimators.stochastic.helix import HelicalTorus
+from gibbsfield.fitting.asymptotics import Asymptotics
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.fitting.status import Status
 from gibbsfield.model import families
@@ -19,6 +21,10 @@ from gibbsfield.windows.window import Window
 
 ACCURACY = Accuracy(1e-7, 1e-3)
 PLANAR = ["x[0,0]", "x[0,0]*x[1,1]"]
+
+
+def run(problem, fields, label, intervals=False, seed=0):
+    return Replicates(problem, fields, [], seed, intervals).estimate(label)
 
 
 def setting(model, theta, statistics, shape, count):
@@ -74,8 +80,8 @@ def test_the_window_has_the_size_asked_for(model, wanted):
 )
 def test_variance_matches_the_limit(model, theta, enlargement):
     problem, fields, truth = setting(model, theta, PLANAR, (24, 24), 3000)
-    estimator = Stochastic(problem, enlargement=enlargement)
-    found, limit = estimator(fields, np.random.default_rng(0), False), estimator.limit(truth)
+    estimator = resolve(f"stochastic(enlargement={enlargement})")
+    found, limit = run(problem, fields, estimator), estimator.limit(Asymptotics(problem, truth))
     assert (found.status <= Status.OUTSIDE_DOBRUSHIN).all()
     squares = fields.window.sites * (found.value - limit.mean) ** 2
     variance, error = squares.mean(axis=0), squares.std(axis=0) / np.sqrt(len(fields))
@@ -86,8 +92,8 @@ def test_variance_matches_the_limit(model, theta, enlargement):
 
 def test_theta_agrees_with_the_exact_solution_and_intervals_add_the_last_field():
     problem, fields, truth = setting(families.ising(), [0.05, 0.2], PLANAR, (32, 32), 100)
-    estimator, random = Stochastic(problem, enlargement=2), np.random.default_rng(0)
-    found, exact = estimator(fields, random, True), problem.shared(Efficient)(fields, random, True)
+    replicates = Replicates(problem, fields, [], 0, intervals=True)
+    found, exact = map(replicates.estimate, ["stochastic(enlargement=2)", "efficient"])
     assert (np.mean(((found.theta - exact.theta) / exact.theta_stderr) ** 2, axis=0) < 0.03).all()
     added = 2 * fields.window.sites * (found.stderr**2 - exact.stderr**2)
     error = added.std(axis=0) / np.sqrt(len(fields))
@@ -100,9 +106,7 @@ def test_the_value_needs_no_engine_and_follows_the_generator():
     fields = Fields(
         Sampler(model, np.array([0, 0.1]), shape).draw(0, 0, 3), model.states, Window(shape)
     )
-    first, same, other = (
-        Stochastic(problem)(fields, np.random.default_rng(seed), False).value for seed in (0, 0, 1)
-    )
+    first, same, other = (run(problem, fields, "stochastic", seed=seed).value for seed in (0, 0, 1))
     assert "engine" not in vars(problem)
     assert np.isfinite(first).all()
     assert_array_equal(first, same)
@@ -115,15 +119,15 @@ def test_failures_have_a_status_and_no_value():
     data[1, ::3, ::3] = 1  # no two alike are adjacent: on a face of the range, at no extreme
     data[2, :8] = 1  # two phases side by side
     fields = Fields(data, model.states, Window((24, 24), True))
-    estimator = Stochastic(EstimationProblem(model, model.statistics(PLANAR)), enlargement=4)
-    found = estimator(fields, np.random.default_rng(0), True)
+    problem = EstimationProblem(model, model.statistics(PLANAR))
+    found = run(problem, fields, "stochastic(enlargement=4)", intervals=True)
     assert found.status.tolist() == [Status.NO_SOLUTION, Status.NO_SOLUTION, Status.NOT_CONVERGED]
     assert np.isnan([found.value, found.theta, found.stderr]).all()
 
 
 def test_too_few_steps_do_not_settle():
     problem, fields, _ = setting(families.ising(), [0.05, 0.2], PLANAR, (16, 16), 20)
-    found = Stochastic(problem, steps=2)(fields, np.random.default_rng(0), False)
+    found = run(problem, fields, "stochastic(steps=2)")
     assert (found.status == Status.NOT_CONVERGED).all()
 
 
@@ -135,12 +139,14 @@ def test_too_few_steps_do_not_settle():
 def test_bad_settings_are_refused(settings):
     model = families.ising()
     with pytest.raises(InputError, match=next(iter(settings))):
-        Stochastic(EstimationProblem(model, model.statistics(PLANAR)), **settings)
+        resolve("stochastic", common=settings).check(
+            EstimationProblem(model, model.statistics(PLANAR))
+        )
 
 
 def test_continuous_states_and_huge_windows_are_refused():
     model = families.sieve(1)
     with pytest.raises(InputError, match="finite states"):
-        Stochastic(EstimationProblem(model, model.statistics(PLANAR)))
+        resolve("stochastic").check(EstimationProblem(model, model.statistics(PLANAR)))
     with pytest.raises(LimitError, match="enlargement"):
         HelicalTorus(families.ising(), [], 1e12)

@@ -64,8 +64,8 @@ class DataAnalysis(Reading):
 def check(application: DataAnalysis) -> None:
     """Raise InputError for a model, statistic or estimator that a job would refuse."""
     from gibbsfield.analysis.data_file import model_for
-    from gibbsfield.estimators.registry import build_all
     from gibbsfield.fitting.problem import EstimationProblem
+    from gibbsfield.inference.estimator_set import EstimatorSet
 
     # An edit to a model file would not rerun the job, as one to the config does.
     if isinstance(application.model, str) and Path(application.model).is_file():
@@ -74,7 +74,7 @@ def check(application: DataAnalysis) -> None:
         raise InputError(f"there is no file {application.path}")
     statistics = application.statistics
     model = model_for(application.model, application.path, application.reading, statistics)
-    build_all(application.estimators, EstimationProblem(model, model.statistics(statistics)))
+    EstimatorSet(EstimationProblem(model, model.statistics(statistics)), application.estimators)
 
 
 def outputs(name: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Estimate from observed fields."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,27 +12,29 @@ from gibbsfield.api.data import Data
 from gibbsfield.checks import whole_number
 from gibbsfield.engines.base import Accuracy
 from gibbsfield.engines.theory_at_theta import TheoryAtTheta
-from gibbsfield.estimators.registry import caveats
+from gibbsfield.estimators import registry
+from gibbsfield.fitting.asymptotics import Asymptotics
+from gibbsfield.fitting.effort import BATCH
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.fitting.status import Status
-from gibbsfield.inference.advice import advise
+from gibbsfield.inference import advice
 from gibbsfield.inference.bootstrap import bootstrap as resample
-from gibbsfield.inference.estimator_set import Columns, EstimatorSet, describe
+from gibbsfield.inference.estimator_set import Columns, EstimatorSet, Results, describe
 from gibbsfield.io.provenance import provenance
 from gibbsfield.model.families import as_model
 from gibbsfield.model.local import Statistics, total_span
 from gibbsfield.model.model import Model
-from gibbsfield.windows.window import Window
 
-_BATCH = 24  # replicates from which a chart costs less than solving each
-_SMALL_WINDOW = 1024
-_DRAWS = 999
-_STATUS = np.array([status.name.lower() for status in Status], object)
+_LEAST_BATCH = 24  # replicates from which a surrogate costs less than solving each
+_SMALL_WINDOW = 1024  # sites below which the normal intervals cover too seldom
+_BOOTSTRAP_DRAWS = 999  # leave a 95% limit a Monte Carlo error of 0.08 standard errors
+_LIMIT_ACCURACY = Accuracy(1e-5, 1e-3, noise=0.02)  # a standard error to three digits, or 1%
+_STATUS_NAMES = np.array([status.name.lower() for status in Status], object)
 _EXTRAS = {
     "sites": "observed sites",
     "bootstrap": "bootstrap draws behind the efficient intervals and the p-values, or 0",
-    "advice": "whether to trust the efficient value",
-    "trusted": "true if the advice is to use the efficient value",
+    "advice": "what to report",
+    "not_rejected": "true if a test of the model ran, and did not reject it",
 }
 
 
@@ -40,7 +43,7 @@ def estimate(
     data: Any,
     statistics: Statistics,
     *,
-    estimators: Sequence[str] = ("empirical", "efficient"),
+    estimators: Sequence[registry.EstimatorLike] = registry.DEFAULT,
     boundary: str | None = None,
     level: float = 0.95,
     seed: int = 0,
@@ -56,7 +59,8 @@ def estimate(
     Args:
         data: State values, NaN where unobserved. An extra first axis holds replicates, which
             are estimated one by one.
-        estimators: Names, each with settings if wanted, as in "stochastic(enlargement=4)".
+        estimators: Names, each with settings if wanted, as in "stochastic(enlargement=4)"; or your
+            own functions of a `Batch`.
         boundary: "infinite" or "periodic". By default what `sample` recorded, or "infinite".
         level: The intervals' coverage. The advice tests the model at one minus this.
         pool: Take `data` as several fields, of any shapes, under one θ.
@@ -68,81 +72,119 @@ def estimate(
         progress: Called with the replicates done and their total.
         settings: Passed to the estimators that take them.
     """
-    model, seed = as_model(model), whole_number("seed", seed, 0)
+    model = as_model(model)
+    seed = whole_number("seed", seed, 0)
     named = model.statistics(statistics)
     if bootstrap is not None:
         whole_number("bootstrap", bootstrap, 0)
+    chosen = registry.resolve_all(estimators, common=settings)
     observed = Data(model, data, boundary, pool, total_span([*model.basis, *named.values()]))
-    random, done = np.random.default_rng(seed), 0
+    alone = len(observed) == 1
+    random = np.random.default_rng(seed)
     columns: Columns = {}
+    done = 0
     for window, rows in observed.groups():
-        pilot = partial(observed.pilot, window, rows) if len(rows) >= _BATCH else None
-        analysis = EstimatorSet(
-            EstimationProblem(model, named, seed, engine, pilot), estimators, level, settings
-        )
+        problem = EstimationProblem(model, named, seed, engine)
+        if len(rows) >= _LEAST_BATCH:
+            problem = replace(problem, pilot=partial(observed.pilot, window, rows), effort=BATCH)
+        estimator_set = EstimatorSet(problem, chosen, level)
         for part, fields in observed.blocks(window, rows):
-            found = analysis(fields, random, intervals)
-            found["sites"] = np.full(len(part), window.sites)
-            found["bootstrap"] = np.zeros(len(part), int)
-            if intervals and "efficient" in analysis.estimators:
-                _refine(analysis, window, found, bootstrap, alone=len(observed) == 1)
-            for name, array in found.items():
-                if name not in columns:
-                    columns[name] = np.empty((len(observed), *array.shape[1:]), array.dtype)
-                columns[name][part] = array
+            results = estimator_set.run(fields, random, intervals)
+            results.columns["sites"] = np.full(len(part), window.sites)
+            results.columns["bootstrap"] = np.zeros(len(part), int)
+            if intervals and estimator_set.fit_place is not None:
+                by_default = _BOOTSTRAP_DRAWS if alone and _needs_bootstrap(results) else 0
+                _add_bootstrap(
+                    estimator_set, results, by_default if bootstrap is None else bootstrap
+                )
+                if alone:
+                    _add_asymptotic_errors(estimator_set, results)
+            _store(results.columns, part, columns, len(observed))
             done += len(part)
             if progress:
                 progress(done, len(observed))
-    result = _dataset(analysis, columns)
-    result.attrs |= {"boundary": observed.boundary}
+    result = _dataset(estimator_set, columns)
+    result.attrs["boundary"] = observed.boundary
+    if observed.replicates is not None:
+        result.coords["replicate"] = observed.replicates
     return result if observed.batch else result.isel(replicate=0, drop=True)
 
 
-def _refine(
-    analysis: EstimatorSet, window: Window, found: Columns, draws: int | None, alone: bool
-) -> None:
-    """Do what is too costly for each replicate of a batch, unless it was asked for."""
-    problem, labels = analysis.problem, list(analysis.estimators)
-    if draws is None:
-        cheap = not problem.engine.is_monte_carlo and not (
-            problem.model.continuous and problem.model.dim > 1
-        )
-        small = window.sites < _SMALL_WINDOW
-        draws = _DRAWS if alone and cheap and small and found["status"][0] == Status.OK else 0
-    fitted = np.flatnonzero(found["status"] < Status.NO_SOLUTION)
-    for row in fitted.tolist() if draws else ():
-        found["bootstrap"][row] = draws * resample(analysis, window, found, row, draws)
-    others = [label for label in labels if label not in ("empirical", "efficient")]
-    if alone and others and found["status"][0] == Status.OK:
-        theta, accuracy = found["theta"][0], Accuracy(1e-5, 1e-3, noise=0.02)
-        truth = TheoryAtTheta(theta, accuracy, problem.engine.evaluate_with_errors(theta, accuracy))
-        for label in others:
-            variance = analysis.estimators[label].limit(truth).variance
-            found["stderr_asymptotic"][0, labels.index(label)] = np.sqrt(variance / window.sites)
+def _store(found: Columns, rows: np.ndarray, columns: Columns, replicates: int) -> None:
+    for name, array in found.items():
+        if name not in columns:
+            # A user's estimator may give its θ for some blocks only.
+            blank = np.nan if array.dtype.kind == "f" else 0
+            columns[name] = np.full((replicates, *array.shape[1:]), blank, array.dtype)
+        columns[name][rows] = array
 
 
-def _dataset(analysis: EstimatorSet, columns: Columns) -> xr.Dataset:
-    problem, estimators = analysis.problem, analysis.estimators
-    if "efficient" in estimators and "p_value" in columns:
-        columns["advice"], columns["trusted"] = advise(
-            columns, list(problem.statistics), analysis.level
-        )
+def _needs_bootstrap(results: Results) -> bool:
+    replicates = results.replicates
+    small = replicates.observed.window.sites < _SMALL_WINDOW
+    return small and not replicates.problem.engine.is_slow and replicates.fit.status[0] == Status.OK
+
+
+def _add_bootstrap(estimator_set: EstimatorSet, results: Results, draws: int) -> None:
+    """Replace the model's intervals and p-values, wherever the bootstrap can be done."""
+    if not draws:
+        return
+    columns = results.columns
+    fields, fit = results.replicates.observed, results.replicates.fit
+    for row in np.flatnonzero(fit.status < Status.NO_SOLUTION).tolist():
+        found = resample(estimator_set.problem, fields, fit, row, draws, estimator_set.level)
+        if found is not None:
+            place = row, estimator_set.fit_place
+            columns["lower"][place], columns["upper"][place] = found.value_limits
+            columns["theta_lower"][row], columns["theta_upper"][row] = found.theta_limits
+            columns["p_value"][row] = found.p_value
+            columns["p_joint"][row] = found.p_joint
+            columns["bootstrap"][row] = draws
+
+
+def _add_asymptotic_errors(estimator_set: EstimatorSet, results: Results) -> None:
+    """For a single field, take from the limit theory at θ̂ those that the estimators left out."""
+    problem = estimator_set.problem
+    replicates = results.replicates
+    lacking = [
+        (place, each)
+        for place, each in enumerate(estimator_set.estimators)
+        if each.traits.limit and replicates.estimate(each).stderr_asymptotic is None
+    ]
+    if not lacking or replicates.fit.status[0] != Status.OK:
+        return
+    theta = replicates.fit.theta[0].copy()
+    runs = problem.engine.evaluate_with_errors(theta, _LIMIT_ACCURACY)
+    asymptotics = Asymptotics(problem, TheoryAtTheta(theta, _LIMIT_ACCURACY, runs))
+    for place, each in lacking:
+        variance = each.limit(asymptotics).variance / replicates.observed.window.sites
+        results.columns["stderr_asymptotic"][0, place] = np.sqrt(variance)
+
+
+def _dataset(estimator_set: EstimatorSet, columns: Columns) -> xr.Dataset:
+    problem = estimator_set.problem
+    level = estimator_set.level
+    if "p_value" in columns:
+        columns["not_rejected"] = advice.not_rejected(columns, level)
+        if estimator_set.fit_place is not None:
+            names = list(problem.statistics)
+            columns["advice"] = advice.advise(columns, names, problem.in_span, level)
     for name in ("status", "outcome"):
-        columns[name] = _STATUS[columns[name]]
+        columns[name] = _STATUS_NAMES[columns[name]]
     variables = {}
     for name, array in columns.items():
         dims, long_name = ((), _EXTRAS[name]) if name in _EXTRAS else describe(name)
         variables[name] = ("replicate", *dims), array, {"long_name": long_name}
     coords = {
-        "estimator": list(estimators),
+        "estimator": [each.label for each in estimator_set.estimators],
         "statistic": list(problem.statistics),
         "parameter": problem.model.parameters,
     }
     attrs = provenance(
         model=problem.model.describe(),
         statistics={name: str(function) for name, function in problem.statistics.items()},
-        level=analysis.level,
+        level=level,
         seed=str(problem.seed),
-        caveat=caveats(estimators),
+        caveat=registry.caveats(estimator_set.estimators),
     )
     return xr.Dataset(variables, coords, attrs)

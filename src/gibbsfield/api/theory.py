@@ -1,6 +1,7 @@
 """Means and asymptotic variances at a given θ."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -9,18 +10,22 @@ import xarray as xr
 
 from gibbsfield.checks import whole_number
 from gibbsfield.engines.base import Evaluation
-from gibbsfield.engines.theory_at_theta import TheoryAtTheta, converged, theory_accuracy
+from gibbsfield.engines.theory_at_theta import Limit, TheoryAtTheta, converged, theory_accuracy
 from gibbsfield.errors import InputError
-from gibbsfield.estimators.misspecified import misspecified_limit
-from gibbsfield.estimators.registry import build_all, caveats
+from gibbsfield.estimators import registry
+from gibbsfield.fitting.asymptotics import Asymptotics
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.fitting.status import Status
 from gibbsfield.io.provenance import provenance
 from gibbsfield.model.families import as_model
 from gibbsfield.model.local import FunctionLike, LocalFunction, Statistics
 from gibbsfield.model.model import Model, Theta
+from gibbsfield.model.region import is_outside_region
 
-_STATISTIC, _PARAMETER = ("statistic",), ("parameter",)
+Variables = dict[str, tuple[tuple[str, ...], Any, dict[str, str]]]
+
+_STATISTIC = ("statistic",)
+_PARAMETER = ("parameter",)
 _BOTH = (*_STATISTIC, *_PARAMETER)
 
 
@@ -34,7 +39,7 @@ def theory(
     theta: Theta,
     statistics: Statistics | None = None,
     *,
-    estimators: Sequence[str] = (),
+    estimators: Sequence[registry.EstimatorLike] = (),
     stderr: float | None = None,
     tolerance: float | None = None,
     engine: str = "auto",
@@ -48,95 +53,124 @@ def theory(
     comes with its `_error`. Where `status` is "not_converged" the numbers are NaN.
 
     Args:
-        estimators: Others to give `mean_<name>` and `var_<name>` for.
+        estimators: Others to give `mean_<name>` and `var_<name>` for. `limit_mean` and
+            `limit_variance` hold the same along `estimator`. A limit that is not known is NaN.
         stderr: Also give `sites_<name>`, the sites that each estimator needs for this error.
         tolerance: The relative error asked of variances; a simulation runs until it is reached.
         engine: "auto" or "monte_carlo".
-        fit: A wrong model for the efficient estimator to assume.
+        fit: A wrong model for the estimators to assume.
         settings: Passed to the estimators that take them.
     """
-    model, seed = as_model(model), whole_number("seed", seed, 0)
+    model = as_model(model)
+    seed = whole_number("seed", seed, 0)
     _positive("stderr", stderr)
     _positive("tolerance", tolerance)
-    point, accuracy = model.vector(theta), theory_accuracy(model, tolerance)
-    problem = EstimationProblem(
-        model, {} if statistics is None else model.statistics(statistics), seed, engine
+    point = model.vector(theta)
+    named = {} if statistics is None else model.statistics(statistics)
+    problem = EstimationProblem(model, named, seed, engine)
+    fitted = None if fit is None else as_model(fit)
+    asked = registry.resolve_all(
+        [*_other_defaults(estimators), *registry.as_list(estimators)], common=settings
     )
-    asked = [estimators] if isinstance(estimators, str) else estimators
-    chosen = build_all(list(dict.fromkeys(["empirical", "efficient", *asked])), problem, settings)
-    if fit is not None and len(chosen) > 2:
-        raise InputError("a wrong model's limits are known for empirical and efficient only")
+    for each in asked:
+        each.check(problem if fitted is None else replace(problem, model=fitted))
+
+    accuracy = theory_accuracy(model, tolerance)
     truth = TheoryAtTheta(point, accuracy, problem.engine.evaluate_with_errors(point, accuracy))
-    gamma, count = model.gamma(point), len(point)
-    status = Status.OUTSIDE_DOBRUSHIN if gamma >= 1 and model.dim > 1 else Status.OK
+    gamma = model.gamma(point)
+    status = Status.OUTSIDE_DOBRUSHIN if is_outside_region(model, gamma) else Status.OK
     if not converged(truth):
-        status, truth = (
-            Status.NOT_CONVERGED,
-            TheoryAtTheta(point, accuracy, [problem.engine.blank(1)]),
-        )
+        status = Status.NOT_CONVERGED
+        truth = TheoryAtTheta(point, accuracy, [problem.engine.blank(1)])
+    asymptotics = Asymptotics(problem, truth, fitted)
+    has_limits = status != Status.NOT_CONVERGED and bool(named)
+    limits = {e.label: e.limit(asymptotics) if has_limits else asymptotics.unknown() for e in asked}
 
-    result = xr.Dataset(coords={"parameter": model.parameters, "parameter2": model.parameters})
-    result.coords["statistic"] = np.array(list(problem.statistics), str)
-    variables: dict[str, Any] = {}
-
-    def add(name: str, dims: tuple[str, ...], long_name: str, *pair: np.ndarray) -> None:
-        variables[name] = dims, pair[0], {"long_name": long_name}
-        variables[f"{name}_error"] = dims, pair[1], {"long_name": f"error of {name}"}
-
-    def entropy(run: Evaluation) -> np.ndarray:
-        return run.pressure - run.mean[:, :count] @ point
-
-    square = ("parameter", "parameter2")
-    add("pressure", (), "pressure q", *truth.mean_with_error(lambda run: run.pressure))
-    add("entropy", (), "entropy rate H", *truth.mean_with_error(entropy))
-    add("moments", _PARAMETER, "U = E Phi", *truth.mean_with_error(lambda run: run.mean[:, :count]))
-    add(
-        "information",
-        square,
-        "B(Phi, Phi)",
-        *truth.covariance_with_error(lambda run: run.information),
-    )
-    add("mean", _STATISTIC, "E f", *truth.mean_with_error(lambda run: run.mean[:, count:]))
-    add("cross", _BOTH, "B(f, Phi)", *truth.covariance_with_error(lambda run: run.cross))
-    add(
-        "gradient",
-        _BOTH,
-        "B(f, Phi) / B(Phi, Phi)",
-        *truth.covariance_with_error(lambda run: run.gradient),
-    )
-    for label, estimator in chosen.items():
-        if status == Status.NOT_CONVERGED or not problem.statistics:
-            limit = truth.limit(lambda run: run.variance)
-        elif fit is not None and label == "efficient":
-            limit = misspecified_limit(problem, truth, as_model(fit))
-        else:
-            limit = estimator.limit(truth)
-        add(f"mean_{label}", _STATISTIC, f"limit of {label}", limit.mean, limit.mean_error)
-        variance = limit.variance, limit.variance_error
-        add(f"var_{label}", _STATISTIC, f"limit of |V| Var of {label}", *variance)
-        if stderr is not None:
-            needed = np.ceil(limit.variance / stderr**2), limit.variance_error / stderr**2
-            add(f"sites_{label}", _STATISTIC, f"sites that {label} needs", *needed)
-    in_span = np.array([model.span_weights(f) is not None for f in problem.functions], bool)
-    variables["in_span"] = (
-        _STATISTIC,
-        in_span,
-        {"long_name": "the empirical estimator is efficient"},
-    )
+    variables = _field_variables(truth) | _limit_variables(limits, stderr)
+    in_span = {"long_name": "the empirical estimator is efficient"}
+    variables["in_span"] = _STATISTIC, problem.in_span, in_span
     variables["theta"] = _PARAMETER, point, {"long_name": "theta"}
     variables["gamma"] = (), gamma, {"long_name": "Dobrushin coefficient"}
     if model.continuous:
         rough = model.cliques.influences(point[None], coarse=True).sum()
-        add("gamma", (), "Dobrushin coefficient", np.array(gamma), abs(rough - gamma))
+        variables |= _with_error("gamma", (), "Dobrushin coefficient", gamma, abs(rough - gamma))
     variables["status"] = (), status.name.lower(), {"long_name": "outcome of the computation"}
-    result.attrs = provenance(
+    coords = {
+        "parameter": model.parameters,
+        "parameter2": model.parameters,
+        "statistic": np.array(list(named), str),
+        "estimator": list(limits),
+    }
+    attrs = provenance(
         model=model.describe(),
-        statistics={name: str(function) for name, function in problem.statistics.items()},
+        statistics={name: str(function) for name, function in named.items()},
         engine=problem.engine.name,
         seed=str(seed),
-        caveat=caveats(chosen),
+        caveat=registry.caveats(asked),
     )
-    return result.assign(variables)
+    return xr.Dataset(variables, coords, attrs)
+
+
+def _other_defaults(estimators: Sequence[registry.EstimatorLike]) -> list[str]:
+    """The default estimators are always given, whether or not they are asked for."""
+    labels = {registry.resolve(each).label for each in registry.as_list(estimators)}
+    return [label for label in registry.DEFAULT if label not in labels]
+
+
+def _with_error(
+    name: str, dims: tuple[str, ...], long_name: str, value: Any, error: Any
+) -> Variables:
+    return {
+        name: (dims, value, {"long_name": long_name}),
+        f"{name}_error": (dims, error, {"long_name": f"error of {name}"}),
+    }
+
+
+def _field_variables(truth: TheoryAtTheta) -> Variables:
+    count = len(truth.theta)
+
+    def entropy(run: Evaluation) -> np.ndarray:
+        return run.pressure - run.mean[:, :count] @ truth.theta
+
+    mean = truth.mean_with_error
+    covariance = truth.covariance_with_error
+    square = ("parameter", "parameter2")
+    rows = [
+        ("pressure", (), "pressure q", mean(lambda run: run.pressure)),
+        ("entropy", (), "entropy rate H", mean(entropy)),
+        ("moments", _PARAMETER, "U = E Phi", mean(lambda run: run.mean[:, :count])),
+        ("information", square, "B(Phi, Phi)", covariance(lambda run: run.information)),
+        ("mean", _STATISTIC, "E f", mean(lambda run: run.mean[:, count:])),
+        ("cross", _BOTH, "B(f, Phi)", covariance(lambda run: run.cross)),
+        ("gradient", _BOTH, "B(f, Phi) / B(Phi, Phi)", covariance(lambda run: run.gradient)),
+    ]
+    variables: Variables = {}
+    for name, dims, long_name, value_and_error in rows:
+        variables |= _with_error(name, dims, long_name, *value_and_error)
+    return variables
+
+
+def _limit_variables(limits: dict[str, Limit], stderr: float | None) -> Variables:
+    """Each estimator's limit under its own names, and all of them along `estimator`."""
+    variables: Variables = {}
+    for label, limit in limits.items():
+        mean = limit.mean, limit.mean_error
+        variance = limit.variance, limit.variance_error
+        variables |= _with_error(f"mean_{label}", _STATISTIC, f"limit of {label}", *mean)
+        variables |= _with_error(
+            f"var_{label}", _STATISTIC, f"limit of |V| Var of {label}", *variance
+        )
+        if stderr is not None:
+            needed = np.ceil(limit.variance / stderr**2), limit.variance_error / stderr**2
+            variables |= _with_error(
+                f"sites_{label}", _STATISTIC, f"sites that {label} needs", *needed
+            )
+    dims = ("estimator", "statistic")
+    for part, long_name in ("mean", "the estimator"), ("variance", "|V| Var of the estimator"):
+        values = [getattr(limit, part) for limit in limits.values()]
+        errors = [getattr(limit, f"{part}_error") for limit in limits.values()]
+        variables |= _with_error(f"limit_{part}", dims, f"limit of {long_name}", values, errors)
+    return variables
 
 
 def canonical_gradient(model: Model | str, theta: Theta, statistic: FunctionLike) -> LocalFunction:

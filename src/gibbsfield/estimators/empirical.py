@@ -2,25 +2,50 @@
 
 import numpy as np
 
-from gibbsfield.engines.theory_at_theta import Limit, TheoryAtTheta
-from gibbsfield.estimators.base import Estimate, Estimator
-from gibbsfield.model.local import total_span
+from gibbsfield.engines.theory_at_theta import Limit
+from gibbsfield.estimators.base import Estimate, estimator
+from gibbsfield.estimators.batch import Batch
+from gibbsfield.fitting.asymptotics import Asymptotics
+from gibbsfield.model.local import LocalFunction, total_span
 from gibbsfield.windows.fields import Fields
 from gibbsfield.windows.series_stderr import spread
 
 
-class Empirical(Estimator):
-    def __call__(self, fields: Fields, random: np.random.Generator, intervals: bool) -> Estimate:
-        result = Estimate(fields.means(self.problem.functions))
-        if intervals:
-            spreads = []
-            for function in self.problem.functions:
-                placed = (fields.window.placements(term.offsets) for term in function.terms)
-                support = np.logical_or.reduce(list(placed))
-                deviations = fields.deviations(function.terms)
-                spreads.append(spread(fields, deviations, support, total_span([function])))
-            result.stderr, result.dof = np.stack(spreads, axis=2)
-        return result
+def _limit(asymptotics: Asymptotics) -> Limit:
+    return asymptotics.consistent(lambda run: run.variance)
 
-    def limit(self, truth: TheoryAtTheta) -> Limit:
-        return truth.limit(lambda run: run.variance)
+
+@estimator(
+    limit=_limit,
+    limit_if_misspecified=_limit,
+    lost_spans=(1, 0),
+    fits_model=False,
+    seconds_per_site=0.0,
+    colour=1,
+    marker="s",
+)
+def empirical(batch: Batch) -> Estimate:
+    """If the model is fitted anyway, it gives the asymptotic standard error. It also speaks for a
+    statistic that never varied in the data, which has no spread of its own.
+    """
+    functions = batch.problem.functions
+    value = batch.observed.means(functions)
+    if not batch.intervals:
+        return Estimate(value)
+    stderr, dof = np.stack([_stderr(batch.observed, f) for f in functions], axis=2)
+    if not batch.reports_fit:
+        return Estimate(value, stderr, dof)
+    modelled = batch.fit.uncertainty
+    never_varied = np.isnan(stderr)
+    return Estimate(
+        value,
+        stderr=np.where(never_varied, modelled.empirical_stderr, stderr),
+        dof=np.where(never_varied, np.inf, dof),
+        stderr_asymptotic=modelled.empirical_stderr_asymptotic,
+    )
+
+
+def _stderr(fields: Fields, function: LocalFunction) -> tuple[np.ndarray, np.ndarray]:
+    placed = [fields.window.placements(term.offsets) for term in function.terms]
+    support = np.logical_or.reduce(placed)
+    return spread(fields, fields.deviations(function.terms), support, total_span([function]))

@@ -1,12 +1,16 @@
 """What is to be estimated, and under which model."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
+import numpy as np
+
 from gibbsfield.engines.base import Engine
 from gibbsfield.engines.choice import choose_engine
+from gibbsfield.fitting.effort import SINGLE_FIELD, Effort
+from gibbsfield.fitting.moments import Moments, moments_of
 from gibbsfield.model.local import LocalFunction
 from gibbsfield.model.model import Model
 from gibbsfield.windows.fields import Fields
@@ -14,22 +18,21 @@ from gibbsfield.windows.fields import Fields
 Part = TypeVar("Part")
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class EstimationProblem:
     """A model and its statistics, for fields on one window. It never holds the true θ.
 
-    `pilot` yields fields like those to come. They only place the nodes of interpolants, so that
-    a replicate's result does not depend on which others share its batch. Without a pilot each
-    field is solved by itself. `slack` multiplies the numerical error allowed in a batch.
+    `pilot` yields fields like those to come, if many are. They only place the nodes of surrogates,
+    so that a replicate's result does not depend on which others share its batch.
     """
 
     model: Model
     statistics: dict[str, LocalFunction]
     seed: int = 0
     engine_name: str = "auto"
-    pilot: Callable[[], Iterable[Fields]] | None = None
-    slack: float = 1.0
-    _parts: dict[Any, Any] = field(default_factory=dict)
+    pilot: Callable[[], Iterable[Fields]] = tuple
+    effort: Effort = SINGLE_FIELD
+    _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def functions(self) -> list[LocalFunction]:
@@ -39,8 +42,19 @@ class EstimationProblem:
     def engine(self) -> Engine:
         return choose_engine(self.model, self.functions, self.seed, self.engine_name)
 
-    def shared(self, build: Callable[["EstimationProblem"], Part]) -> Part:
-        """Build something once for all the estimators of this task."""
-        if build not in self._parts:
-            self._parts[build] = build(self)
-        return self._parts[build]
+    @cached_property
+    def moments(self) -> Moments:
+        """Gives Φ̂ from fields."""
+        return moments_of(self.model.basis, self.model.states)
+
+    @cached_property
+    def in_span(self) -> np.ndarray:
+        """For each statistic, whether it is equivalent to a combination of the potentials."""
+        return np.array([self.model.span_weights(f) is not None for f in self.functions], bool)
+
+    def shared(self, build: Callable[..., Part], *arguments: Hashable) -> Part:
+        """Return `build(self, *arguments)`, which is computed once and serves every batch."""
+        key = (build, *arguments)
+        if key not in self._shared:
+            self._shared[key] = build(self, *arguments)
+        return self._shared[key]

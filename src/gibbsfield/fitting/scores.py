@@ -12,28 +12,40 @@ from gibbsfield.model.model import Model
 from gibbsfield.windows.fields import Fields
 
 
-def stencil(model: Model) -> np.ndarray:
+def _stencil(neighbours: np.ndarray) -> np.ndarray:
     """A site and its neighbours in lexicographic order, from their first corner."""
-    offsets = np.insert(model.neighbours, len(model.neighbours) // 2, 0, axis=0)
+    offsets = np.insert(neighbours, len(neighbours) // 2, 0, axis=0)
     return offsets - offsets.min(axis=0)
 
 
 @lru_cache(maxsize=16)
-def _cases(model: Model) -> Diagram:
-    """Reads the stencil, and gives class·q + the centre's state."""
-    q, count = len(model.finite_states), len(model.neighbours)
+def _cases(model: Model) -> tuple[np.ndarray, Diagram]:
+    """The neighbours, and a diagram that reads their stencil and gives class·q + the site's state.
+
+    A site that only shares a written term with the origin, and has no effect on it, is left out.
+    """
+    q = len(model.finite_states)
     classes = Diagram(model.conditional.diagram.layers, np.arange(len(model.conditional.features)))
+    matters = np.array([(layer != layer[:, :1]).any() for layer in classes.layers], bool)
+    # Rounding can make a neighbour seem to matter, but the stencil must be symmetric.
+    matters &= matters[::-1]
+    for place in np.flatnonzero(~matters)[::-1]:
+        classes = classes.fixed(place, 0)
+    count = len(classes.layers)
     around = classes.embedded([i for i in range(count + 1) if i != count // 2], count + 1, q)
     own = Diagram.from_table(np.arange(float(q))).embedded([count // 2], count + 1, q)
-    return combine(lambda kind, state: kind * q + state, [around, own])
+    return model.neighbours[matters], combine(lambda kind, state: kind * q + state, [around, own])
 
 
 class FiniteScores:
     def __init__(self, model: Model, fields: Fields) -> None:
-        self._fields, self._offsets, self._diagram = fields, stencil(model), _cases(model)
+        self._fields = fields
+        self.neighbours, self._diagram = _cases(model)
+        self._offsets = _stencil(self.neighbours)
         features = model.conditional.features
-        self._leaves = np.argsort(self._diagram.leaves)
-        counts = fields.counts(self._diagram, self._offsets)[:, self._leaves]
+        self._leaves = self._diagram.leaves.astype(int)
+        counts = np.zeros((len(fields), features[..., 0].size), np.int64)
+        counts[:, self._leaves] = fields.counts(self._diagram, self._offsets)
         counts = counts.reshape(len(fields), *features.shape[:2])
         self._seen = counts.sum(axis=(0, 2)) > 0
         self._counts, self._features = counts[:, self._seen].astype(float), features[self._seen]
@@ -59,14 +71,17 @@ class FiniteScores:
         """Each site's score, [replicate, parameter, *shape], at its stencil's first corner."""
         scores = np.zeros((len(theta), len(self._seen), *self._features.shape[1:]), np.float32)
         scores[:, self._seen] = self._features - self._law(theta)[1][:, :, None]
-        amounts = scores.reshape(len(theta), -1, theta.shape[1])[:, np.argsort(self._leaves)]
+        amounts = scores.reshape(len(theta), -1, theta.shape[1])[:, self._leaves]
         layers = [[(self._diagram, self._offsets, each)] for each in amounts.transpose(2, 0, 1)]
         return np.stack([self._fields.site_contributions(layer) for layer in layers], axis=1)
 
 
 class ContinuousScores:
     def __init__(self, model: Model, fields: Fields) -> None:
-        self._cliques, self._window, offsets = model.cliques, fields.window, stencil(model)
+        self._cliques = model.cliques
+        self._window = fields.window
+        self.neighbours = model.neighbours
+        offsets = _stencil(self.neighbours)
         self._valid = fields.window.placements(offsets)
         unit = fields.window.extended(self._cliques.interval.unit(fields.data), offsets.max(axis=0))
         self._values = np.ascontiguousarray(unit, float).reshape(len(fields), -1)

@@ -1,25 +1,27 @@
 """Run several estimators on the same fields. `estimate` and the studies both come through here."""
 
-import zlib
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from gibbsfield.errors import InputError
+from gibbsfield.estimators import registry
 from gibbsfield.estimators.base import Estimate
-from gibbsfield.estimators.efficient import Efficient
-from gibbsfield.estimators.registry import build_all
+from gibbsfield.estimators.batch import Replicates
+from gibbsfield.fitting.model_fit import judge_region
 from gibbsfield.fitting.problem import EstimationProblem
-from gibbsfield.fitting.solver import extremes
 from gibbsfield.fitting.status import Status
-from gibbsfield.linalg import diagonal
+from gibbsfield.inference.intervals import half_width, logit_interval
+from gibbsfield.inference.specification import specification_test
+from gibbsfield.model.ranges import ranges
 from gibbsfield.windows.fields import Fields
 
 Columns = dict[str, np.ndarray]
 
-_EACH, _PARAMETER = ("estimator", "statistic"), ("parameter",)
+_EACH = ("estimator", "statistic")
+_PARAMETER = ("parameter",)
 COLUMNS: dict[str, tuple[tuple[str, ...], str]] = {
     "value": (_EACH, "estimate of the statistic's mean"),
     "value_error": (_EACH, "numerical error of the estimate"),
@@ -30,7 +32,7 @@ COLUMNS: dict[str, tuple[tuple[str, ...], str]] = {
     "outcome": (("estimator",), "whether each estimator has a value"),
     "p_value": (("statistic",), "p-value of the specification test"),
     "p_joint": ((), "p-value of the joint specification test"),
-    "moments": (_PARAMETER, "average of each potential"),
+    "moments": (_PARAMETER, "observed mean of each potential, from raked tables"),
     "theta": (_PARAMETER, "efficient estimate of theta"),
     "theta_stderr": (_PARAMETER, "standard error of the efficient estimate of theta"),
     "theta_lower": (_PARAMETER, "lower confidence limit for theta"),
@@ -49,110 +51,104 @@ def describe(name: str) -> tuple[tuple[str, ...], str]:
     return _PARAMETER, f"{prefix}{label} estimate of theta"
 
 
+@dataclass(frozen=True)
+class Results:
+    """`columns` are those that `describe` names, with the replicate axis first."""
+
+    columns: Columns
+    replicates: Replicates
+
+
 class EstimatorSet:
+    """Some estimators of one problem, and the level of their intervals."""
+
     def __init__(
         self,
         problem: EstimationProblem,
-        labels: Sequence[str],
+        estimators: registry.EstimatorLike | Sequence[registry.EstimatorLike],
         level: float = 0.95,
-        settings: Mapping[str, Any] | None = None,
     ) -> None:
         if not isinstance(level, float) or not 0 < level < 1:
             raise InputError(f"level must lie between 0 and 1, as in 0.95, not {level!r}")
-        self.problem, self.level = problem, level
-        self.estimators = build_all(labels, problem, settings)
-        self._extremes = extremes(problem.functions, problem.model.states)
+        self.problem = problem
+        self.level = level
+        self.estimators = registry.resolve_all(estimators)
+        for each in self.estimators:
+            each.check(problem)
+        # The place of the estimator whose θ̂ the results show as the model's, if any.
+        places = (i for i, each in enumerate(self.estimators) if each.traits.is_model_fit)
+        self.fit_place = next(places, None)
+        self._ranges = ranges(problem.functions, problem.model.states)
 
     def __call__(self, fields: Fields, random: np.random.Generator, intervals: bool) -> Columns:
-        """Return the columns that `describe` names, with the replicate axis first."""
-        key = int(random.integers(2**63))
-        # Each estimator has its own stream, so that adding one leaves the others as they were.
-        found = {
-            label: each(fields, np.random.default_rng([key, zlib.crc32(label.encode())]), intervals)
-            for label, each in self.estimators.items()
+        return self.run(fields, random, intervals).columns
+
+    def run(self, fields: Fields, random: np.random.Generator, intervals: bool) -> Results:
+        random_key = int(random.integers(2**63))
+        replicates = Replicates(self.problem, fields, self.estimators, random_key, intervals)
+        estimates = [replicates.estimate(each) for each in self.estimators]
+        outcomes = np.empty((len(fields), len(estimates)), np.int8)
+        for place, estimate in enumerate(estimates):
+            is_fit = place == self.fit_place
+            outcomes[:, place] = replicates.fit.status if is_fit else self._outcome(estimate)
+        columns = {
+            "value": _stack(estimates, "value"),
+            "value_error": _stack(estimates, "error"),
+            "outcome": outcomes,
+            "moments": replicates.moments.copy(),
+            "theta": np.full(replicates.moments.shape, np.nan),
+            "gamma": np.full(len(fields), np.nan),
+            "status": outcomes.max(axis=1),
         }
-        moments = fields.means(self.problem.model.basis)
-        columns = {"moments": moments, "theta": np.nan * moments, "gamma": np.nan * moments[:, 0]}
-        columns["value"] = _stack(found, "value")
-        columns["value_error"] = _stack(found, "error")
-        outcomes = {}
-        for label, estimate in found.items():
-            gamma, outcomes[label] = self._judge(estimate)
-            if label == "efficient":
-                columns["gamma"] = gamma
+        for place, estimate in enumerate(estimates):
+            name = "theta" if place == self.fit_place else f"theta_{self.estimators[place].label}"
             if estimate.theta is not None:
-                name = "theta" if label == "efficient" else f"theta_{label}"
-                columns[name] = estimate.theta
+                columns[name] = estimate.theta.copy()
                 if intervals and estimate.theta_stderr is not None:
                     columns[f"{name}_stderr"] = estimate.theta_stderr
-        columns["outcome"] = np.stack(list(outcomes.values()), axis=1)
-        columns["status"] = outcomes.get("efficient", columns["outcome"].max(axis=1))
+        if self.fit_place is not None:
+            columns |= {"gamma": replicates.fit.gamma, "status": replicates.fit.status}
         if intervals:
-            self._add_intervals(columns, found, fields.window.sites)
-        return columns
+            columns |= self._intervals(estimates) | self._theta_intervals(columns)
+            columns |= self._test(replicates)
+        return Results(columns, replicates)
 
-    def _judge(self, estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
-        """γ at the estimator's θ, and its status. γ restricts nothing when d = 1."""
-        model, gamma = self.problem.model, np.full(len(estimate.value), np.nan)
+    def _outcome(self, estimate: Estimate) -> np.ndarray:
+        """An estimator's own status, if it has one; with any θ outside the region marked."""
         status = np.where(np.isnan(estimate.value).any(axis=1), Status.NO_SOLUTION, Status.OK)
-        status = (status if estimate.status is None else estimate.status).astype(np.int8)
-        rough = model.continuous and self.problem.pilot is not None
-        if estimate.theta is not None and not (rough and model.dim == 1):
-            known = np.isfinite(estimate.theta).all(axis=1)
-            theta = estimate.theta[known]
-            parts = model.cliques.influences(theta, True) if rough else model.influences(theta)
-            gamma[known] = parts.sum(axis=1)
-            status[(status == Status.OK) & (gamma >= 1) & (model.dim > 1)] = (
-                Status.OUTSIDE_DOBRUSHIN
-            )
-        return gamma, status
+        if estimate.status is not None:
+            status = np.where(estimate.status < Status.NO_SOLUTION, status, estimate.status)
+        if estimate.theta is None or self.problem.model.dim == 1:
+            return status
+        return judge_region(self.problem, estimate.theta, status)[1]
 
-    def _add_intervals(self, columns: Columns, found: dict[str, Estimate], sites: int) -> None:
-        stderr, asymptotic = _stack(found, "stderr"), _stack(found, "stderr_asymptotic")
-        dof, count = _stack(found, "dof"), columns["moments"].shape[1]
-        columns["p_value"], columns["p_joint"] = np.nan * stderr[:, 0], np.nan * stderr[:, 0, 0]
-        columns.setdefault("theta_stderr", np.nan * columns["theta"])
-        if "efficient" in found:
-            efficient = self.problem.shared(Efficient)
-            columns["p_value"], columns["p_joint"] = efficient.p_values()
-            covariance = efficient.covariance
-            if "empirical" in found:
-                i = list(found).index("empirical")
-                asymptotic[:, i] = np.sqrt(diagonal(covariance.limit)[:, count:] / sites)
-                # A pattern that never occurred has no spread of its own: the model must speak.
-                silent = np.isnan(stderr[:, i])
-                modelled = np.sqrt(abs(diagonal(covariance.window))[:, count:] / sites)
-                stderr[:, i][silent], dof[:, i][silent] = modelled[silent], np.inf
-        distinct, places = np.unique(dof, return_inverse=True)
-        half = stderr * special.stdtrit(distinct, (1 + self.level) / 2)[places].reshape(
-            stderr.shape
-        )
-        columns["stderr"], columns["stderr_asymptotic"] = stderr, asymptotic
-        columns["lower"], columns["upper"] = _interval(columns["value"], half, *self._extremes)
-        half = columns["theta_stderr"] * special.ndtri((1 + self.level) / 2)
-        columns["theta_lower"] = columns["theta"] - half
-        columns["theta_upper"] = columns["theta"] + half
+    def _intervals(self, estimates: list[Estimate]) -> Columns:
+        stderr = _stack(estimates, "stderr")
+        half = half_width(stderr, _stack(estimates, "dof"), self.level)
+        centre = _stack(estimates, "centre")
+        centre = np.where(np.isnan(centre), _stack(estimates, "value"), centre)
+        lower, upper = logit_interval(centre, half, *self._ranges)
+        asymptotic = _stack(estimates, "stderr_asymptotic")
+        return {"stderr": stderr, "stderr_asymptotic": asymptotic, "lower": lower, "upper": upper}
+
+    def _theta_intervals(self, columns: Columns) -> Columns:
+        theta = columns["theta"]
+        stderr = columns.get("theta_stderr", np.full(theta.shape, np.nan))
+        half = stderr * special.ndtri((1 + self.level) / 2)
+        return {"theta_stderr": stderr, "theta_lower": theta - half, "theta_upper": theta + half}
+
+    def _test(self, replicates: Replicates) -> Columns:
+        empirical = replicates.observed.means(self.problem.functions)
+        if self.fit_place is None:
+            return {"p_value": np.nan * empirical, "p_joint": np.nan * empirical[:, 0]}
+        p_values = specification_test(self.problem, replicates.fit, empirical)
+        return {"p_value": p_values.each, "p_joint": p_values.joint}
 
 
-def _interval(value: np.ndarray, half: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """Symmetric on the logit scale of the statistic's range, where it has one.
-
-    Near an end of its range an estimate is skewed, and its standard error shrinks with it.
-    """
-    sides = np.multiply.outer([-1, 1], half)
-    with np.errstate(all="ignore"):
-        share = (value - low) / (high - low)
-        odds = special.logit(share) + sides / ((high - low) * share * (1 - share))
-        bent = low + (high - low) * special.expit(odds)
-    return np.where((share > 0) & (share < 1), bent, np.clip(value + sides, low, high))
-
-
-def _stack(found: dict[str, Estimate], part: str) -> np.ndarray:
+def _stack(estimates: list[Estimate], name: str) -> np.ndarray:
     """One part of each estimate as [replicate, estimator, statistic], NaN where it has none."""
     layers = []
-    for estimate in found.values():
-        array = getattr(estimate, part)
-        layers.append(
-            np.where(np.isnan(estimate.value), np.nan, np.nan if array is None else array)
-        )
+    for estimate in estimates:
+        part = getattr(estimate, name)
+        layers.append(np.where(np.isnan(estimate.value), np.nan, np.nan if part is None else part))
     return np.stack(layers, axis=1)

@@ -1,6 +1,5 @@
 """Named families of models. Each only writes out a potential."""
 
-import ast
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations, combinations_with_replacement, product
@@ -8,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gibbsfield import limits
+from gibbsfield import calls, limits
 from gibbsfield.errors import InputError, LimitError
 from gibbsfield.model.expression import site_text
 from gibbsfield.model.local import offset_array
@@ -145,18 +144,9 @@ def _family(name: Any, arguments: Sequence[Any], options: Mapping[str, Any]) -> 
     return family(*arguments, **options)
 
 
-def read_call(text: str) -> tuple[str, list[Any], dict[str, Any]]:
-    """Read `potts` or `potts(4, dim=3)`."""
-    try:
-        match ast.parse(text.strip().replace("second-order", "second_order"), mode="eval").body:
-            case ast.Call(func=ast.Name(id=name), args=arguments, keywords=keywords):
-                options = {str(word.arg): ast.literal_eval(word.value) for word in keywords}
-                return name, [ast.literal_eval(argument) for argument in arguments], options
-            case ast.Name(id=name):
-                return name, [], {}
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-        pass
-    return text, [], {}
+def read_call(text: str) -> calls.Call:
+    """Read a family such as `potts(4, dim=3)`. One name may also be written with a hyphen."""
+    return calls.read_call(text.replace("second-order", "second_order"))
 
 
 def as_model(description: Any) -> Model:

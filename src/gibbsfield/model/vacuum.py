@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gibbsfield.errors import InputError, LimitError
-from gibbsfield.model.expression import Offset
+from gibbsfield.model.expression import Offset, callables
 from gibbsfield.model.local import FunctionLike, LocalFunction, Term, as_function
 from gibbsfield.model.states import Interval, States, Values, as_states
 
@@ -50,7 +50,8 @@ def _form(function: LocalFunction, values: Values) -> Form:
     for term in function.terms:
         if term not in narrow:
             unscaled = str(LocalFunction((Term(term.node),)).shifted([-i for i in term.sites[0]]))
-            form[unscaled] = form.get(unscaled, 0) + np.array([term.factor])
+            key = unscaled, callables(term.node)  # Two callables may have the same name.
+            form[key] = form.get(key, 0) + np.array([term.factor])
     return form
 
 

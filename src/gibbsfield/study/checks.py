@@ -9,8 +9,8 @@ import numpy as np
 from gibbsfield.analysis import data_analysis
 from gibbsfield.errors import InputError
 from gibbsfield.estimators.plugin import density
-from gibbsfield.estimators.registry import build_all
 from gibbsfield.fitting.problem import EstimationProblem
+from gibbsfield.inference.estimator_set import EstimatorSet
 from gibbsfield.model.local import named_functions
 from gibbsfield.sampling.sampler import check_shape
 from gibbsfield.study import sweeps
@@ -59,7 +59,7 @@ def _check_study(design: Design) -> None:
         if study.fit is not None and set(study.estimators) - {"empirical", "efficient"}:
             raise InputError("a wrong model's limits are known for empirical and efficient only")
     with _entry("estimators"):
-        build_all(study.estimators, EstimationProblem(design.fitted, design.statistics))
+        EstimatorSet(EstimationProblem(design.fitted, design.statistics), study.estimators)
     with _entry("window"):
         if study.window.rows and model.dim == 1:
             raise InputError("rows needs two or more dimensions")

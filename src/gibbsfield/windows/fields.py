@@ -1,6 +1,6 @@
 """Replicates of a field on one window, and the averages of local functions over them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from math import prod
 
@@ -43,6 +43,24 @@ class Fields:
     @property
     def continuous(self) -> bool:
         return isinstance(self.states, Interval)
+
+    def in_parts(self, size: int) -> Iterator[tuple[slice, "Fields"]]:
+        """Consecutive runs of `size` replicates, or of one, with their rows."""
+        if size >= len(self):
+            yield slice(None), self
+            return
+        size = max(size, 1)
+        for start in range(0, len(self), size):
+            rows = slice(start, start + size)
+            yield rows, Fields(self.data[rows], self.states, self.window)
+
+    def state_values(self) -> np.ndarray:
+        """A new array of the states themselves, with NaN where unobserved."""
+        if isinstance(self.states, Interval):
+            return self.data.astype(float)
+        values = np.full(MISSING + 1, np.nan)
+        values[: len(self.states)] = self.states
+        return values[self.data]
 
     @cached_property
     def filled(self) -> np.ndarray:
@@ -124,8 +142,10 @@ class Fields:
 
     def means(self, functions: Sequence[LocalFunction]) -> np.ndarray:
         """The empirical estimator: each term's average over its own placements."""
-        sums = [sum(self._mean(term)[0] for term in f.terms) + f.constant for f in functions]
-        return np.stack(sums, axis=1)
+        means = np.zeros((len(self), len(functions)))
+        for k, function in enumerate(functions):
+            means[:, k] = sum(self._mean(term)[0] for term in function.terms) + function.constant
+        return means
 
     def deviations(self, terms: Sequence[Term]) -> np.ndarray:
         """What each placement adds to the terms' averages, beyond its even share."""

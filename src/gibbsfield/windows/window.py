@@ -1,6 +1,6 @@
 """Which sites of a field were observed, and where a set of offsets can be placed on them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import prod
 from typing import Any
 
@@ -10,12 +10,21 @@ from gibbsfield.windows.counting import words_for
 
 
 class Window:
-    """A box or a torus. `mask` marks the observed sites, and is None when all are."""
+    """A box or a torus. `mask` marks the observed sites, and is None when all are.
+
+    Pooled fields lie end to end along the first axis, with gaps. `starts` holds their first rows.
+    """
 
     def __init__(
-        self, shape: tuple[int, ...], periodic: bool = False, mask: np.ndarray | None = None
+        self,
+        shape: tuple[int, ...],
+        periodic: bool = False,
+        mask: np.ndarray | None = None,
+        starts: Sequence[int] = (0,),
     ) -> None:
-        self.shape, self.periodic = shape, periodic
+        self.shape = shape
+        self.periodic = periodic
+        self.starts = starts
         self.mask = None if mask is None or mask.all() else mask
         self.sites = prod(shape) if self.mask is None else int(np.count_nonzero(self.mask))
         self.memo: dict[Any, Any] = {}

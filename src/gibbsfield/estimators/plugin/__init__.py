@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from gibbsfield.engines.theory_at_theta import Limit, TheoryAtTheta
+from gibbsfield.engines.theory_at_theta import Limit
 from gibbsfield.errors import InputError
-from gibbsfield.estimators.base import Estimate, Estimator
+from gibbsfield.estimators.base import Estimate, estimator
+from gibbsfield.estimators.batch import Batch
 from gibbsfield.estimators.plugin.checkerboard import Checkerboard
 from gibbsfield.estimators.plugin.directed import SphereFactorisation
 from gibbsfield.estimators.plugin.frequencies import check_degree, smoothness
+from gibbsfield.fitting.asymptotics import Asymptotics
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.model.states import Interval
-from gibbsfield.windows.fields import Fields
 
 
 def check_problem(name: str, problem: EstimationProblem, degree: int | None) -> None:
@@ -31,29 +32,35 @@ def check_problem(name: str, problem: EstimationProblem, degree: int | None) -> 
         raise InputError(f"the {name} estimator takes a degree only for continuous states")
 
 
-class Plugin(Estimator):
+def _form(problem: EstimationProblem, degree: int | None) -> SphereFactorisation | Checkerboard:
+    check_problem("plugin", problem, degree)
+    if problem.model.dim == 1:
+        return SphereFactorisation(problem, degree, anchored=True)
+    return Checkerboard(problem, degree)
+
+
+def _limit(asymptotics: Asymptotics, *, degree: int | None) -> Limit:
+    model = asymptotics.problem.model
+    limit = asymptotics.consistent(lambda run: run.variance * np.nan)
+    if model.continuous and model.dim > 1:
+        return limit  # the sieve's variance is known only by simulation
+    own = asymptotics.problem.shared(_form, degree).limit(asymptotics.truth)
+    return replace(limit, variance=own.variance, variance_error=own.variance_error)
+
+
+@estimator(
+    limit=_limit,
+    check=lambda problem, degree: problem.shared(_form, degree),
+    lost_spans=(1, 1),
+    fits_model=False,
+    seconds_per_site=2e-8,
+    colour=2,
+    marker="D",
+)
+def plugin(batch: Batch, *, degree: int | None = None) -> Estimate:
     """The Markov chain's formula for d = 1, and the checkerboard form beyond.
 
     For continuous states, `degree` is that of the density estimates (d = 1) or of the clique
     functions (d ≥ 2). By default it grows with the window.
     """
-
-    def __init__(self, problem: EstimationProblem, *, degree: int | None = None) -> None:
-        super().__init__(problem)
-        check_problem("plugin", problem, degree)
-        chain = problem.model.dim == 1
-        self._form = (
-            SphereFactorisation(problem, degree, anchored=True)
-            if chain
-            else Checkerboard(problem, degree)
-        )
-
-    def __call__(self, fields: Fields, random: np.random.Generator, intervals: bool) -> Estimate:
-        return self._form(fields, random, intervals)
-
-    def limit(self, truth: TheoryAtTheta) -> Limit:
-        limit, model = truth.limit(lambda run: run.variance * np.nan), self.problem.model
-        if model.continuous and model.dim > 1:
-            return limit  # the sieve's variance is known only by simulation
-        own = self._form.limit(truth)
-        return replace(limit, variance=own.variance, variance_error=own.variance_error)
+    return batch.problem.shared(_form, degree)(batch.observed, batch.intervals)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from gibbsfield.estimators.plugin.frequencies import placements
-from gibbsfield.fitting.pseudolikelihood import maximise
+from gibbsfield.fitting.pseudolikelihood import PseudoLikelihood
 from gibbsfield.fitting.scores import scores_of
 from gibbsfield.linalg import inverse
 from gibbsfield.model import families
@@ -121,7 +121,7 @@ class Fitted(Characteristic):
         interval = fields.states
         assert isinstance(interval, Interval)
         self._model = _sieve(degree, self._dim, interval)
-        theta, self.solved = maximise(self._model, fields)
+        theta, self.solved = PseudoLikelihood(self._model, fields).maximise()
         self._theta = np.where(self.solved[:, None], theta, 0)
         count = self._model.cliques.nodes_needed(self._theta, states - 1, 1e-9)[0]
         nodes = np.array(interval.nodes(count))

@@ -13,7 +13,7 @@ from numba import njit
 
 from gibbsfield.engines.theory_at_theta import Limit, TheoryAtTheta
 from gibbsfield.errors import InputError
-from gibbsfield.estimators.base import Estimate, Estimator
+from gibbsfield.estimators.base import Estimate
 from gibbsfield.estimators.plugin.characteristic import Characteristic, Fitted, Tallied, star
 from gibbsfield.estimators.plugin.frequencies import check_degree, few_states, placements
 from gibbsfield.estimators.plugin.influence import (
@@ -100,9 +100,9 @@ def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
     return above / np.where(below > 0, below, np.inf)
 
 
-class Checkerboard(Estimator):
+class Checkerboard:
     def __init__(self, problem: EstimationProblem, degree: int | None) -> None:
-        super().__init__(problem)
+        self.problem = problem
         check_degree(degree, _MOST_DEGREE)
         values = few_states(
             [term for f in problem.functions for term in f.terms], problem.model.states
@@ -118,7 +118,7 @@ class Checkerboard(Estimator):
         ]
         self._span = np.max([c.offsets.max(axis=0) for cs in self._colourings for c in cs], axis=0)
 
-    def __call__(self, fields: Fields, random: np.random.Generator, intervals: bool) -> Estimate:
+    def __call__(self, fields: Fields, intervals: bool) -> Estimate:
         if fields.window.periodic and (self._span > fields.window.shape).any():
             raise InputError(
                 f"the plugin estimator needs a torus with sides of at least {self._span.tolist()}, "

@@ -25,7 +25,8 @@ from gibbsfield.estimators.plugin.frequencies import (
     smoothness,
 )
 from gibbsfield.fitting.problem import EstimationProblem
-from gibbsfield.model.local import Term
+from gibbsfield.model.local import Term, offset_array
+from gibbsfield.model.observed import check_in_interval, observed_array, recorded_boundary
 from gibbsfield.model.states import Interval
 from gibbsfield.sampling.sampler import is_periodic
 from gibbsfield.windows.fields import Fields
@@ -39,14 +40,6 @@ def _coefficients(moments: np.ndarray, interval: Interval) -> np.ndarray:
     """Turn the means of Legendre polynomials [row, a, b, …] into a density's coefficients."""
     norms = (interval.high - interval.low) / (2 * np.arange(moments.shape[-1]) + 1)
     return along_each(moments, np.diag(1 / norms))
-
-
-def _check_inside(values: np.ndarray, interval: Interval) -> None:
-    if (outside := (values < interval.low) | (values > interval.high)).any():
-        raise InputError(
-            f"the value {values[outside][0]:g} is outside the interval from {interval.low:g} to "
-            f"{interval.high:g}"
-        )
 
 
 def _check_size(sites: int, nodes: int) -> None:
@@ -76,7 +69,7 @@ class Density:
         if len(values) != self.coefficients.ndim:
             raise InputError(f"this density needs {self.coefficients.ndim} values, one a site")
         columns = np.array(np.broadcast_arrays(*values), float)
-        _check_inside(columns, self.interval)
+        check_in_interval(columns, self.interval)
         units = list(self.interval.unit(columns).reshape(len(columns), 1, -1))
         return legendre_series(self.coefficients[None], units).reshape(columns.shape[1:])
 
@@ -87,7 +80,7 @@ def estimate_density(
     states: Interval = _UNIT,
     *,
     degree: int | None = None,
-    boundary: str = "infinite",
+    boundary: str | None = None,
 ) -> Density:
     """Estimate the joint density of the sites at `offsets` from one field, NaN where unobserved.
 
@@ -95,20 +88,20 @@ def estimate_density(
     values fill little of the interval.
     """
     check_degree(degree)
-    try:
-        values, sites = np.asarray(data, float), np.array(offsets)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"data and offsets must be arrays of numbers: {error}") from None
+    sites = offset_array(offsets)
+    dim = sites.shape[1]
+    values = observed_array(data, dim).astype(float)
+    boundary = boundary or recorded_boundary(data, dim) or "infinite"
     if not isinstance(states, Interval):
         raise InputError(f"a density needs an Interval of states, not {states!r}")
-    if sites.dtype.kind != "i" or sites.shape[1:] != (values.ndim,):
+    if values.ndim != dim:
         raise InputError(
             f"offsets must list sites of {values.ndim} whole numbers each, one for each axis of "
             f"the data, not {offsets!r}"
         )
     if len(np.unique(sites, axis=0)) < len(sites):
         raise InputError(f"the offsets {offsets!r} name a site twice")
-    _check_inside(values, states)
+    check_in_interval(values, states)
     window = Window(values.shape, is_periodic(boundary), ~np.isnan(values))
     fields, sites = Fields(values[None], states, window), sites - sites.min(axis=0)
     placements(window, sites)

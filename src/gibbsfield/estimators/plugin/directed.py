@@ -11,7 +11,7 @@ import numpy as np
 from gibbsfield import limits
 from gibbsfield.engines.theory_at_theta import Limit, TheoryAtTheta
 from gibbsfield.errors import LimitError
-from gibbsfield.estimators.base import Estimate, Estimator
+from gibbsfield.estimators.base import Estimate
 from gibbsfield.estimators.plugin.contraction import ROW, Contraction, Labels
 from gibbsfield.estimators.plugin.frequencies import Counts, Frequencies, Series, default_degrees
 from gibbsfield.estimators.plugin.influence import (
@@ -135,11 +135,11 @@ class Factorisation:
         return values, slopes
 
 
-class SphereFactorisation(Estimator):
+class SphereFactorisation:
     """Puts frequencies, or series estimates of `degree`, into a `Factorisation`."""
 
     def __init__(self, problem: EstimationProblem, degree: int | None, anchored: bool) -> None:
-        super().__init__(problem)
+        self.problem = problem
         self._degree, self._anchored = degree, anchored
         self._series: dict[int, Factorisation] = {}
         if not problem.model.continuous:
@@ -155,7 +155,7 @@ class SphereFactorisation(Estimator):
             self._series[degree] = Factorisation(functions, series, self._anchored)
         return self._series[degree]
 
-    def __call__(self, fields: Fields, random: np.random.Generator, intervals: bool) -> Estimate:
+    def __call__(self, fields: Fields, intervals: bool) -> Estimate:
         def estimate(degree: int, group: Fields) -> Estimate:
             form = self._factorisation(degree)
             return in_parts(group, form.entries, lambda part: _estimate(form, part, intervals))

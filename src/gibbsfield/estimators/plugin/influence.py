@@ -172,7 +172,7 @@ def _variances(
             runs = engine.jackknife(truth.theta, replace(truth.accuracy, mean=1.0, noise=noise))
         else:
             runs = engine.evaluate_with_errors(truth.theta, truth.accuracy)
-        result[:, list(known)] = TheoryAtTheta(truth.theta, truth.accuracy, runs).read(
-            lambda r: r.variance
-        )
+        result[:, list(known)] = TheoryAtTheta(
+            truth.theta, truth.accuracy, runs
+        ).covariance_with_error(lambda r: r.variance)
     return result

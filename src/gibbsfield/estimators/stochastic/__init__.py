@@ -1,23 +1,23 @@
 """Janžura's §9: solve U(θ) = Φ̂ by simulation on a window M, then average f over the last field."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 
 import numpy as np
 from scipy.optimize import nnls
 
 from gibbsfield.checks import whole_number
-from gibbsfield.engines.theory_at_theta import Limit, TheoryAtTheta
+from gibbsfield.engines.theory_at_theta import Limit
 from gibbsfield.errors import InputError
-from gibbsfield.estimators.base import Estimate, Estimator
-from gibbsfield.estimators.efficient import Efficient
+from gibbsfield.estimators.base import Estimate, estimator
+from gibbsfield.estimators.batch import Batch
 from gibbsfield.estimators.stochastic import robbins_monro
 from gibbsfield.estimators.stochastic.helix import HelicalTorus
+from gibbsfield.fitting.asymptotics import Asymptotics
 from gibbsfield.fitting.problem import EstimationProblem
-from gibbsfield.fitting.pseudolikelihood import maximise
+from gibbsfield.fitting.pseudolikelihood import PseudoLikelihood
 from gibbsfield.fitting.status import Status
 from gibbsfield.model.conditional import Conditional
-from gibbsfield.windows.fields import Fields
 
 _RIDGE = 4.0
 _ROUNDS = 4
@@ -77,62 +77,38 @@ def _surrounds(residuals: np.ndarray) -> np.ndarray:
     return inside
 
 
-class Stochastic(Estimator):
-    """`enlargement` is |M|/|V|. `steps` counts Robbins–Monro steps, of one sweep each.
+class StochasticApproximation:
+    """Robbins–Monro steps on θ, with one simulated field for each replicate."""
 
-    By default a replicate takes as many steps as keep the noise in θ̂ to about 1% of the
-    estimator's variance, given how fast its chain forgets.
-    """
-
-    def __init__(
-        self, problem: EstimationProblem, *, enlargement: float = 16, steps: int | None = None
-    ) -> None:
-        super().__init__(problem)
-        if problem.model.continuous:
-            raise InputError(
-                "the stochastic estimator needs finite states; on an interval use efficient"
-            )
-        number = isinstance(enlargement, Real) and not isinstance(enlargement, bool)
-        if not (number and 0 < enlargement < np.inf):
-            raise InputError(f"enlargement must be a positive number, not {enlargement!r}")
-        self.enlargement = float(enlargement)
-        self.steps = None if steps is None else whole_number("steps", steps, 1)
+    def __init__(self, problem: EstimationProblem, enlargement: float, steps: int | None) -> None:
+        self.problem = problem
+        self.enlargement = enlargement
+        self.steps = steps
         self._helices: dict[int, HelicalTorus] = {}
 
-    def limit(self, truth: TheoryAtTheta) -> Limit:
-        return truth.limit(lambda run: run.bound + run.variance / self.enlargement)
-
-    def __call__(self, fields: Fields, random: np.random.Generator, intervals: bool) -> Estimate:
-        model, functions, sites = self.problem.model, self.problem.functions, fields.window.sites
+    def __call__(self, batch: Batch) -> Estimate:
+        """The standard error is that of the last field's average alone."""
+        model, functions, fields = self.problem.model, self.problem.functions, batch.observed
+        sites = fields.window.sites
         if sites not in self._helices:
             self._helices[sites] = HelicalTorus(model, functions, self.enlargement * sites)
-        helix, target = self._helices[sites], fields.means(model.basis)
-        theta = maximise(model, fields, _RIDGE)[0]
+        helix = self._helices[sites]
+        theta = PseudoLikelihood(model, fields).maximise(_RIDGE)[0]
         status = np.zeros(len(fields), np.int8)
         value, noise, dof = np.zeros((3, len(fields), len(functions)))
-        batch = max(1, _BATCH_BYTES // (helix.cells + 32 * helix.rule.features.size))
-        for first in range(0, len(fields), batch):
-            rows = slice(first, first + batch)
-            chains, status[rows] = self._solve(helix, target[rows], theta[rows], random)
+        size = max(1, _BATCH_BYTES // (helix.cells + 32 * helix.rule.features.size))
+        for first in range(0, len(fields), size):
+            rows = slice(first, first + size)
+            target = batch.moments[rows].copy()
+            chains, status[rows] = self._solve(helix, target, theta[rows], batch.random)
             theta[rows], ring = chains.theta, helix.fields(chains.cells)
             for i, function in enumerate(functions):
                 value[rows, i] = helix.mean(ring, function)
-                if intervals:
+                if batch.intervals:
                     noise[rows, i], dof[rows, i] = helix.stderr(ring, function)
         failed = status >= Status.NO_SOLUTION
         value[failed] = theta[failed] = noise[failed] = np.nan
-        result = Estimate(value, status=status, theta=theta)
-        if intervals:
-            exact = self.problem.shared(Efficient)(fields, random, True)
-            assert exact.stderr is not None
-            assert exact.stderr_asymptotic is not None
-            result.stderr = np.hypot(exact.stderr, noise)
-            result.stderr_asymptotic = np.hypot(exact.stderr_asymptotic, noise)
-            if exact.theta_stderr is not None:
-                result.theta_stderr = np.where(failed[:, None], np.nan, exact.theta_stderr)
-            # Satterthwaite's degrees of freedom for a sum of two estimated variances.
-            result.dof = result.stderr**4 / (exact.stderr**4 / exact.dof + noise**4 / dof)
-        return result
+        return Estimate(value, noise, dof, status=status, theta=theta)
 
     def _solve(
         self,
@@ -205,3 +181,50 @@ class Stochastic(Estimator):
             return np.full(len(memory), self.steps)
         enough = np.minimum(memory, _PAID_MEMORY) * (2 + 50 / (1 + self.enlargement))
         return np.maximum(enough, 16 + 12 * len(self.problem.model.basis)).astype(np.int64)
+
+
+def _check(problem: EstimationProblem, *, enlargement: float, steps: int | None) -> None:
+    if problem.model.continuous:
+        raise InputError(
+            "the stochastic estimator needs finite states; on an interval use efficient"
+        )
+    number = isinstance(enlargement, Real) and not isinstance(enlargement, bool)
+    if not (number and 0 < enlargement < np.inf):
+        raise InputError(f"enlargement must be a positive number, not {enlargement!r}")
+    if steps is not None:
+        whole_number("steps", steps, 1)
+
+
+def _limit(asymptotics: Asymptotics, *, enlargement: float, steps: int | None) -> Limit:
+    return asymptotics.consistent(lambda run: run.bound + run.variance / enlargement)
+
+
+@estimator(
+    limit=_limit,
+    check=_check,
+    lost_spans=(0, 0.5),
+    seconds_per_site=lambda enlargement, steps: 6e-7 * enlargement,
+    colour=9,
+    marker="P",
+)
+def stochastic(batch: Batch, *, enlargement: float = 16, steps: int | None = None) -> Estimate:
+    """`enlargement` is |M|/|V|. `steps` counts Robbins–Monro steps, of one sweep each.
+
+    By default a replicate takes as many steps as keep the noise in θ̂ to about 1% of the
+    estimator's variance, given how fast its chain forgets.
+    """
+    simulated = batch.problem.shared(StochasticApproximation, enlargement, steps)(batch)
+    if not batch.intervals:
+        return replace(simulated, stderr=None)
+    noise = simulated.stderr
+    assert noise is not None
+    exact = batch.fit.uncertainty
+    stderr = np.hypot(exact.stderr, noise)
+    return replace(
+        simulated,
+        stderr=stderr,
+        # Satterthwaite's degrees of freedom, for a known variance plus an estimated one.
+        dof=simulated.dof * (stderr / noise) ** 4,
+        stderr_asymptotic=np.hypot(exact.stderr_asymptotic, noise),
+        theta_stderr=np.where(np.isnan(simulated.value[:, :1]), np.nan, exact.theta_stderr),
+    )

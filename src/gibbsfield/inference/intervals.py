@@ -1,0 +1,25 @@
+"""Confidence intervals from standard errors."""
+
+import numpy as np
+from scipy import special
+
+
+def half_width(stderr: np.ndarray, dof: np.ndarray, level: float) -> np.ndarray:
+    """From Student's t, whose quantile is slow and so is found once for each `dof`."""
+    distinct, places = np.unique(dof, return_inverse=True)
+    return stderr * special.stdtrit(distinct, (1 + level) / 2)[places].reshape(stderr.shape)
+
+
+def logit_interval(
+    value: np.ndarray, half: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> np.ndarray:
+    """[2, …]: symmetric on the logit scale of the range from `low` to `high`, if that is finite.
+
+    Near an end of its range an estimate is skewed, and its standard error shrinks with it.
+    """
+    sides = np.multiply.outer([-1, 1], half)
+    with np.errstate(all="ignore"):
+        share = (value - low) / (high - low)
+        log_odds = special.logit(share) + sides / ((high - low) * share * (1 - share))
+        bent = low + (high - low) * special.expit(log_odds)
+    return np.where((share > 0) & (share < 1), bent, np.clip(value + sides, low, high))
