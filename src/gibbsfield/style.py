@@ -1,95 +1,135 @@
 """The one style of every figure. Make, fill and save a figure inside `with theme():`.
 
-Text is never read as mathtext, so any name is safe. Symbols are written in Unicode.
+Text is not read as mathtext, so any name is safe. Symbols are written in Unicode. The Snakefile
+loads this module, so the plotting libraries are imported only by the functions that use them.
 """
 
+from __future__ import annotations
+
 import os
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from itertools import cycle
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import matplotlib.style
-import seaborn as sns
-from matplotlib.figure import Figure
-from matplotlib.rcsetup import cycler
-
+from gibbsfield.estimators import registry
 from gibbsfield.io.atomic import replacing
 
-SINGLE, DOUBLE = 3.4, 7.0  # journal column widths, in inches
-PALETTE = sns.color_palette("colorblind").as_hex()
-GREY, PALE = "#555555", "#e6e6e6"
-RAMP = "viridis"  # for ordered values
-MARKERS = "osD^vPX<>h"
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-_ESTIMATORS = {
-    "empirical": (1, "s"),
-    "efficient": (0, "o"),
-    "plugin": (2, "D"),
-    "pseudo": (4, "^"),
-    "sphere": (3, "v"),
-    "stochastic": (9, "P"),
-}
-_SETTINGS: dict[Any, Any] = {
-    **sns.axes_style("ticks"),
+# Journal column widths, in inches.
+SINGLE = 3.4
+DOUBLE = 7.0
+CHARACTER = 0.056  # inches; the mean width of a letter at the font size below
+
+# Seaborn's "colorblind" palette. An estimator's traits give its place in it.
+PALETTE = [
+    *("#0173b2", "#de8f05", "#029e73", "#d55e00", "#cc78bc"),
+    *("#ca9161", "#fbafe4", "#949494", "#ece133", "#56b4e9"),
+]
+MARKERS = "osD^vPX<>h"
+# For estimators with no look of their own. No built-in one has these (from Paul Tol's schemes).
+EXTRA_COLOURS = ("#882255", "#332288", "#999933", "#000000", "#ee3377", "#663333", "#225555")
+EXTRA_MARKERS = "<>d*phH8"
+GREY = "#555555"
+PALE = "#e6e6e6"
+RAMP = "viridis"  # for ordered values
+ROUND_TICKS: dict[str, Any] = {"nbins": 5, "steps": [1, 2, 5, 10], "min_n_ticks": 3}
+
+_TICKS = {"labelsize": 6.5, "major.size": 2.5, "major.width": 0.6, "major.pad": 2}
+_SETTINGS: dict[str, Any] = {
     "font.family": "DejaVu Sans",  # comes with matplotlib, so figures look the same everywhere
     "font.size": 7,
-    "text.parse_math": False,
+    "figure.figsize": (SINGLE, 0.75 * SINGLE),
+    "figure.constrained_layout.use": True,
     "axes.titlesize": 7,
     "axes.labelsize": 7,
     "axes.titlepad": 4,
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": cycler(color=PALETTE),
+    "axes.prop_cycle": f"cycler(color={PALETTE})",
     "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-4, 5),
     "lines.linewidth": 1.0,
     "lines.markersize": 3,
     "lines.markeredgewidth": 0.6,
     "legend.frameon": False,
+    "legend.columnspacing": 1.2,
     "image.cmap": RAMP,
     "image.interpolation": "nearest",
     "savefig.dpi": 200,
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
-    **{
-        f"{axis}tick.{name}": value
-        for axis in "xy"
-        for name, value in {
-            "labelsize": 6.5,
-            "major.size": 2.5,
-            "major.width": 0.6,
-            "major.pad": 2,
-        }.items()
-    },
+    **{f"{axis}tick.{name}": value for axis in "xy" for name, value in _TICKS.items()},
 }
+_NO_DATE: dict[str, dict[str, Any]] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
 
 
-def theme() -> AbstractContextManager[None]:
+def theme(mathtext: bool = False) -> AbstractContextManager[None]:
     """The style, over matplotlib's defaults and not the user's own settings."""
-    return matplotlib.style.context(["default", _SETTINGS])
+    import matplotlib.style
+    import seaborn
+
+    layers = [seaborn.axes_style("ticks"), _SETTINGS, {"text.parse_math": mathtext}]
+    return matplotlib.style.context(["default", *layers])
 
 
 def figure(width: float, height: float, **options: Any) -> Figure:
     """A figure that needs no display. Sizes are in inches; `options` go to `Figure`."""
+    from matplotlib.figure import Figure
+
     return Figure(figsize=(width, height), **options)
 
 
+def shade(share: float, ramp: str = RAMP) -> tuple[float, ...]:
+    """The colour that lies a share of the way along a ramp."""
+    from matplotlib import colormaps
+
+    return colormaps[ramp](float(share))
+
+
+def estimator_looks(labels: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """A colour and a marker for each label, so that figures survive printing in grey.
+
+    A built-in estimator has the same look in every study. Its further variants, which differ in
+    their settings, and users' estimators take the extra looks in turn.
+    """
+    extras = zip(cycle(EXTRA_COLOURS), cycle(EXTRA_MARKERS))
+    taken: dict[str, tuple[str, str]] = {}
+    for label in labels:
+        traits = registry.traits(label)
+        own = None if traits.colour is None else (PALETTE[traits.colour], traits.marker or "o")
+        taken[label] = own if own and own not in taken.values() else next(extras)
+    return {label: {"color": colour, "marker": marker} for label, (colour, marker) in taken.items()}
+
+
 def colour(estimator: str) -> str:
-    """An estimator's colour, whatever settings its label carries."""
-    return PALETTE[_ESTIMATORS[estimator.partition("(")[0].strip()][0]]
+    return estimator_looks([estimator])[estimator]["color"]
 
 
 def marker(estimator: str) -> str:
-    """An estimator's marker, so that figures survive printing in grey."""
-    return _ESTIMATORS[estimator.partition("(")[0].strip()][1]
+    return estimator_looks([estimator])[estimator]["marker"]
 
 
-def write(figure: Figure, path: str | os.PathLike[str]) -> None:
+def write(figure: Figure, path: str | os.PathLike[str], **metadata: str) -> None:
     """Save one file, in the format that its suffix names, with no date in it."""
     with replacing(path) as partial:
-        dates = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
-        figure.savefig(partial, metadata=dates.get(partial.suffix.lower()))
+        entries = _NO_DATE.get(partial.suffix.lower(), {}) | metadata
+        figure.savefig(partial, metadata=entries or None)  # some formats take no mapping
 
 
-def save(figure: Figure, stem: str | os.PathLike[str]) -> None:
+def save(figure: Figure, stem: str | os.PathLike[str]) -> list[Path]:
     """Save `stem`.pdf and `stem`.png."""
-    for suffix in (".pdf", ".png"):
-        write(figure, os.fspath(stem) + suffix)
+    from matplotlib import rc_context
+
+    paths = [Path(f"{os.fspath(stem)}.{suffix}") for suffix in ("pdf", "png")]
+    # Lay it out once. Left to itself, matplotlib would do so, and draw it twice, for each file.
+    if figure.axes and (engine := figure.get_layout_engine()):
+        engine.execute(figure)
+    with rc_context({"figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
+        for path in paths:
+            write(figure, path)
+    return paths

@@ -1,12 +1,34 @@
-"""Frames as CSV files."""
+"""Frames as CSV files, in which no text can act as a formula."""
 
 import os
+import re
 
 import pandas as pd
 
 from gibbsfield.io.atomic import replacing
 
+# A spreadsheet runs a cell that starts so, even between quotes, unless an apostrophe comes first.
+# Text with its own apostrophes there gets one more, so that `unguarded` can restore any text.
+_FORMULA = re.compile(r"['\s]*[=+\-@]")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+def guarded(cell: object) -> object:
+    if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
+        return f"'{cell}"
+    return cell
+
+
+def unguarded(cell: object) -> object:
+    """The text that `write_csv` was given."""
+    if isinstance(cell, str) and _FORMULA.match(cell):
+        return cell.removeprefix("'")
+    return cell
+
 
 def write_csv(frame: pd.DataFrame, stem: str | os.PathLike[str]) -> None:
+    safe = frame.apply(lambda column: column.map(guarded) if column.dtype.kind == "O" else column)
     with replacing(f"{os.fspath(stem)}.csv") as partial:
-        frame.to_csv(partial, index=False, float_format="%.10g", lineterminator="\n")
+        safe.rename(columns=guarded).to_csv(
+            partial, index=False, float_format="%.10g", lineterminator="\n"
+        )

@@ -1,11 +1,10 @@
 """From a study's dataset to its summary, and from summaries to tables, figures and a verdict."""
 
-from gibbsfield.study.results.docs import refresh_docs
 from gibbsfield.study.results.judgement import verdict
 from gibbsfield.study.results.summary import Pathlike, summarise
 from gibbsfield.study.results.tables import write_tables
 
-__all__ = ["draw", "refresh_docs", "summarise", "verdict", "write_tables"]
+__all__ = ["draw", "summarise", "verdict", "write_tables"]
 
 
 def draw(summary_path: Pathlike, results_folder: Pathlike) -> None:

@@ -1,14 +1,16 @@
-import json
-
 import numpy as np
 import pytest
 from scipy import stats
-from study.results.synthetic import edge, study, summary_file, summary_of
+from study.outputs.synthetic import edge, study, summary_file, summary_of, with_config
 
-from gibbsfield.study.results import frames, limits, verdict
-from gibbsfield.study.results.judgement import FAMILY_LEVEL, judge, threshold
+from gibbsfield.study.extrapolation import weights
+from gibbsfield.study.presentation.tables import asymptotic_variance
+from gibbsfield.study.summary import limits
+from gibbsfield.study.verdict import FAMILY_LEVEL, judge, threshold, verdict
 
 SIDES = np.array([16, 32, 64])
+SQUARES = np.column_stack([SIDES, SIDES])
+COUNTS = np.array([24576, 81920, 65536])
 
 
 @pytest.fixture(scope="module")
@@ -23,32 +25,35 @@ def summary(dataset, tmp_path_factory):
 
 def rows_of(summary):
     with np.errstate(all="ignore"):
-        return frames.asymptotic_variance(summary.assign(limits.compare(summary).data_vars))
+        return asymptotic_variance(summary.assign(limits.compare(summary).data_vars))
 
 
-def test_extrapolation_is_exact_for_one_terms_average(summary):
-    assert limits.weights(summary, np.array([1, 1])) @ edge(SIDES) == pytest.approx(1, abs=1e-12)
+def test_extrapolation_is_exact_for_one_terms_average():
+    found = weights(SIDES, SQUARES, COUNTS, periodic=False, lost=[1, 1])
+    assert found @ edge(SIDES) == pytest.approx(1, abs=1e-12)
 
 
-def test_chains_and_tori_are_fitted_in_the_number_of_sites(summary):
-    chain = summary.isel(axis=[0]).assign(sites=summary.side)
+def test_chains_and_tori_are_fitted_in_the_number_of_sites():
     variance = SIDES / (SIDES - 2) * (1 + 3 / (SIDES - 2))
-    assert limits.weights(chain, np.array([2])) @ variance == pytest.approx(1)
-    torus = summary.assign_attrs(boundary="periodic")
-    assert limits.weights(torus, np.array([1, 1])) @ (1 + 30 / SIDES**2) == pytest.approx(1)
+    chain = weights(SIDES, SIDES[:, None], COUNTS, periodic=False, lost=[2])
+    assert chain @ variance == pytest.approx(1)
+    torus = weights(SIDES, SQUARES, COUNTS, periodic=True, lost=[1, 1])
+    assert torus @ (1 + 30 / SIDES**2) == pytest.approx(1)
 
 
-def test_small_sides_are_left_out_when_there_are_enough_others(tmp_path):
-    summary = summary_of(study(thetas=1, sides=(6, 16, 24, 32, 64), replicates=10), tmp_path)
-    weights = limits.weights(summary, np.array([1, 1]))
-    assert np.flatnonzero(weights).tolist() == [1, 2, 3, 4]
-    assert weights @ edge(summary.side.values) == pytest.approx(1)
+def test_small_sides_are_left_out_when_there_are_enough_others():
+    sides = np.array([6, 16, 24, 32, 64])
+    found = weights(sides, np.column_stack([sides, sides]), [10] * 5, periodic=False, lost=[1, 1])
+    assert np.flatnonzero(found).tolist() == [1, 2, 3, 4]
+    assert found @ edge(sides) == pytest.approx(1)
 
 
-def test_the_default_design_is_precise_to_two_percent(summary):
-    counts = np.array([24576, 81920, 65536])
-    weights = limits.weights(summary.assign(replicates=("side", counts)), np.array([1, 1]))
-    assert np.linalg.norm(weights * edge(SIDES) * np.sqrt(2 / counts)) < 0.02
+def test_the_manuals_design_has_the_stated_precision():
+    sides = np.array([16, 24, 80])
+    counts = np.array([32768, 57344, 28672])
+    found = weights(sides, np.column_stack([sides, sides]), counts, periodic=False, lost=[1, 1])
+    error = np.linalg.norm(found * edge(sides) * np.sqrt(2 / counts))
+    assert error == pytest.approx(0.017, abs=0.001)
 
 
 def test_z_is_standard_normal(tmp_path):
@@ -76,6 +81,7 @@ def test_a_wrong_formula_fails_and_leaves_the_simulation_alone(dataset, summary,
     assert not passed
     assert text.startswith("FAIL: 1 of 6 ")
     assert "toy, a=0 b=0.55, f, efficient" in text
+    assert text.splitlines()[-1].startswith("The run is complete")
     assert summary_of(wrong, tmp_path).simulated.equals(summary.simulated)
 
 
@@ -84,6 +90,18 @@ def test_a_lost_replicate_or_a_constant_estimator_fails(dataset, tmp_path, where
     broken = dataset.copy(deep=True)
     broken.estimate[0, :, where, 1] = value
     assert not verdict([summary_file(broken, tmp_path)])[0]
+
+
+def test_a_verdict_stays_short_however_many_rows_fail(tmp_path):
+    dataset = with_config(
+        study(thetas=20, replicates=1000, largest_gamma=1.5), beyond_dobrushin=True
+    )
+    dataset["limit_variance"] = 10 * dataset.limit_variance
+    passed, text = verdict([summary_file(dataset, tmp_path)])
+    assert not passed
+    assert text.startswith("FAIL: 40 of 40 ")
+    assert f"at γ ≥ 1: {2 * int((dataset.gamma >= 1).sum())}." in text
+    assert len(text.splitlines()) <= 12
 
 
 def test_the_theorys_error_enters_z(summary):
@@ -97,7 +115,8 @@ def test_the_theorys_error_enters_z(summary):
         ("check is off", lambda s: s.assign_attrs(check=0)),
         ("too few sides", lambda s: s.isel(side=[1, 2])),
         ("strip or mask", lambda s: s.assign(sites=s.sites - 5)),
-        ("shifted theta", lambda s: s.assign_attrs(config=json.dumps({"shift": {"a": 1}}))),
+        ("shifted theta", lambda s: with_config(s, shift={"a": 1})),
+        ("own generator", lambda s: with_config(s, generator="methods:noisy")),
         ("no theory", lambda s: s.assign(limit_variance=np.nan * s.limit_variance)),
         ("zero bound", lambda s: s.assign(limit_variance=0 * s.limit_variance)),
         ("too few replicates", lambda s: s.assign(scaled_variance_mcse=s.scaled_variance / 5)),

@@ -1,21 +1,21 @@
-import subprocess
-import sys
 import tracemalloc
 
 import numpy as np
 import pytest
 from scipy import stats
-from study.results.synthetic import BOUND, MEAN, agrees, edge, study, summary_file, summary_of
+from study.outputs.synthetic import BOUND, MEAN, agrees, edge, study, summary_file, summary_of
 
 from gibbsfield.errors import InputError
-from gibbsfield.study.catalogue import KINDS
-from gibbsfield.study.results import findings, frames, numbers, scenario, summarise
-from gibbsfield.study.results.breakeven import break_even, normal_draws
-from gibbsfield.study.results.sums import Averages
+from gibbsfield.study.outputs import KINDS, find
+from gibbsfield.study.presentation import tables
+from gibbsfield.study.presentation.break_even import break_even, normal_draws
+from gibbsfield.study.summary import scenario, summarise
+from gibbsfield.study.summary.running_moments import Averages
 
 
 def table(kind, summary):
-    return findings.table(kind, getattr(numbers, kind)(summary), summary)
+    with np.errstate(all="ignore"):
+        return find(kind).function(summary)[-1]
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,7 @@ def test_blocks_give_the_moments_of_the_whole():
 
 
 def test_measures_equal_plain_formulas_however_they_are_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(scenario, "_BLOCK", 1)
+    monkeypatch.setattr(scenario, "BLOCK_VALUES", 1)
     dataset = study(replicates=(700, 1000, 900), bias=0.01)
     found = summary_of(dataset, tmp_path)
     errors = dataset.estimate.astype(float) - MEAN
@@ -61,7 +61,7 @@ def test_the_gain_of_a_tie_has_no_error(tmp_path):
 
 
 def test_finite_windows(summary):
-    rows = frames.finite_windows(summary)
+    rows = tables.finite_windows(summary)
     assert agrees(rows.scaled_variance, rows.scaled_variance_mcse, rows.theory * edge(rows.side))
     assert not agrees(rows.scaled_variance, rows.scaled_variance_mcse, rows.theory)
     assert agrees(rows.gain, rows.gain_mcse, 1 / rows.theory)
@@ -73,7 +73,7 @@ def test_failed_fits_are_counted_and_missing_intervals_miss(tmp_path):
     dataset.outcome[0, 0, :6, 1] = [1, 1, 1, 2, 3, 0]
     dataset.lower[:], dataset.upper[:] = 0, 1
     dataset.lower[0, 0, :100, 1] = dataset.lower[0, 0, :, 0] = np.nan
-    empirical, efficient = frames.finite_windows(summary_of(dataset, tmp_path)).itertuples()
+    empirical, efficient = tables.finite_windows(summary_of(dataset, tmp_path)).itertuples()
     assert (efficient.outside, efficient.missing, efficient.replicates) == (3, 2, 1000)
     assert (efficient.coverage, efficient.intervals_missing) == (0.9, 100)
     assert np.isnan(empirical.coverage)
@@ -102,7 +102,7 @@ def test_a_skewed_and_curved_estimator_shows(tmp_path):
     assert agrees(found.remainder, found.remainder_mcse, 3**0.5 * edge(16) / 16)
     distance = stats.kstest((draws - 16) / 4, "norm").statistic
     assert found.distance.item() == pytest.approx(distance, rel=1e-3)
-    upper = numbers.qq(found).query("estimator == 'empirical' and normal == 2")["quantile"].item()
+    upper = table("qq", found).query("estimator == 'empirical' and normal == 2")["quantile"].item()
     assert upper == pytest.approx((np.quantile(draws, stats.norm.cdf(2)) - 16) / draws.std(), 1e-3)
 
 
@@ -137,6 +137,10 @@ def test_a_biased_estimator_wins_only_on_small_windows(tmp_path):
     assert set(rows.wins) == {"below"}
     assert agrees(rows.break_even, rows.break_even_mcse, 30)
     assert ((rows.lower < rows.break_even) & (rows.break_even < rows.upper)).all()
+    shift = bias * 64 / np.sqrt(BOUND * edge(64))  # in standard errors, on the largest side
+    covered = stats.norm.cdf(1.96 - shift) - stats.norm.cdf(-1.96 - shift)
+    assert agrees(rows.coverage, rows.coverage_mcse, covered)
+    assert agrees(rows.empirical_coverage, rows.empirical_coverage_mcse, 0.95)
 
 
 @pytest.mark.parametrize(
@@ -164,10 +168,12 @@ def test_a_doubtful_finding_says_so():
 
 
 def test_memory_does_not_grow_with_the_replicates(tmp_path, monkeypatch):
-    monkeypatch.setattr(scenario, "_BLOCK", 2**15)
+    monkeypatch.setattr(scenario, "BLOCK_VALUES", 2**15)
     peaks = []
     for count in (40_000, 400_000):
-        summary_file(study(thetas=1, sides=[16], replicates=count), tmp_path, [])
+        summary_file(
+            study(thetas=1, sides=[16], replicates=count, enlargements=(1, 2)), tmp_path, []
+        )
         tracemalloc.start()
         summarise(tmp_path / "dataset.nc", tmp_path / "summary.nc", KINDS)
         peaks.append(tracemalloc.get_traced_memory()[1])
@@ -176,12 +182,15 @@ def test_memory_does_not_grow_with_the_replicates(tmp_path, monkeypatch):
 
 
 def test_what_cannot_be_shown_is_named(tmp_path):
-    with pytest.raises(InputError, match="cannot show varience"):
+    with pytest.raises(InputError, match="cannot show 'varience'"):
         summary_of(study(replicates=10), tmp_path, ["varience"])
     with pytest.raises(InputError, match="needs the efficient estimator"):
         summary_of(study(replicates=10).isel(estimator=[0]), tmp_path, ["remainder"])
+    with pytest.raises(InputError, match="made without gain_map in show"):
+        summary_of(study(replicates=10).drop_vars("map_gain"), tmp_path, ["gain_map"])
 
 
-def test_summaries_load_no_plotting_library():
-    code = "import sys, gibbsfield.study.results; print({'matplotlib', 'numba'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+def test_without_the_baseline_there_is_no_gain(tmp_path):
+    found = summary_of(study(replicates=200).isel(estimator=[1]), tmp_path)
+    assert found.gain.isnull().all()
+    assert found.mse.notnull().all()

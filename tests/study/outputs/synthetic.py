@@ -6,8 +6,7 @@ import numpy as np
 import xarray as xr
 
 from gibbsfield.io.provenance import FORMAT_VERSION
-from gibbsfield.study.results import summarise
-from gibbsfield.study.results.summary import load
+from gibbsfield.study.summary import load, summarise
 
 MEAN, BOUND, VARIANCE = 0.3, 0.25, 1.0
 ESTIMATORS = ("empirical", "efficient")
@@ -28,6 +27,7 @@ def study(
     statistics=("f",),
     enlargements=(),
     bias=0.0,
+    largest_gamma=0.9,
     **attrs,
 ):
     """T = E f + Φ̂/2 + bias, and the empirical estimator adds independent noise to E f + Φ̂/2."""
@@ -44,7 +44,7 @@ def study(
     estimate = MEAN + 0.5 * moments[..., :1, None] + noise * np.sqrt(extra)[:, None]
     estimate[..., 1, :] += bias
     stderr = spread[..., None] * np.sqrt(BOUND + extra)[:, None]
-    gamma = np.linspace(0.2, 0.9, thetas)
+    gamma = np.linspace(0.2, largest_gamma, thetas)
     each, limit = (*REPLICATE, "estimator", "statistic"), ("theta", "estimator", "statistic")
     ones = np.ones((thetas, len(labels), len(statistics)))
     linear = random.standard_normal(shape)
@@ -124,6 +124,24 @@ def study(
             **attrs,
         },
     )
+
+
+def with_estimator(dataset, label, weight=0.5):
+    """Add a mixture of the first two estimators, with no theory and no intervals."""
+    mixed = dataset.isel(estimator=[1]).assign_coords(estimator=[label])
+    mixed["estimate"] = weight * mixed.estimate + (1 - weight) * dataset.estimate[
+        ..., 0, :
+    ].drop_vars("estimator")
+    for name in mixed.data_vars:
+        if "limit_" in name or name in ("lower", "upper"):
+            mixed[name] = np.nan * mixed[name]
+    return xr.concat(
+        [dataset, mixed], "estimator", data_vars="minimal", coords="minimal", compat="override"
+    )
+
+
+def with_config(dataset, **config):
+    return dataset.assign_attrs(config=json.dumps({"show": [], **config}))
 
 
 def summary_file(dataset, folder, show=None):

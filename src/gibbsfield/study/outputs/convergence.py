@@ -1,0 +1,95 @@
+"""How the variance approaches its limit as the window grows."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from gibbsfield import style
+from gibbsfield.study.presentation import marks
+from gibbsfield.study.presentation.looks import (
+    BAND,
+    HOLLOW,
+    RULE,
+    Look,
+    coloured,
+    estimator_looks,
+)
+from gibbsfield.study.presentation.output import Output
+from gibbsfield.study.presentation.sheet import Sheet, facets
+from gibbsfield.study.presentation.tidy import tidy, with_nonzero_limit, with_ratio
+from gibbsfield.study.summary.settings import beyond_dobrushin
+
+_VISIBLE = 0.002  # a smaller relative error of the theory is thinner than its line
+_SINGLE: Look = {"color": style.GREY, "linewidth": 0.4, "alpha": 0.35}
+_SINGLE_BEYOND: Look = _SINGLE | {"linestyle": (0, (6, 4)), "alpha": 0.7}
+_SHADE: Look = BAND | {"color": style.GREY, "alpha": 0.15}
+
+
+def convergence(study: xr.Dataset) -> tuple[Sheet, pd.DataFrame]:
+    """|V|·Var over its theoretical limit, against the window's side. Faint lines are single θ,
+    and points are their mean, with 95% intervals. The point at ∞ is the extrapolation. Bands show
+    the error of the theory, where it is visible. Cases whose limit is zero are left out. An
+    estimator with no theory is set against its own extrapolation.
+    """
+    frame = numbers(study)
+    return plot(study, frame), frame
+
+
+def numbers(study: xr.Dataset) -> pd.DataFrame:
+    """The last rows, at an infinite side, hold the extrapolated limits."""
+    study = with_nonzero_limit(study)
+    theory = {"theory": "nonzero_limit", "theory_error": "limit_variance_error"}
+    windows = tidy(study, "scaled_variance", **theory)
+    limits = tidy(study, scaled_variance="simulated", scaled_variance_mcse="mcse", **theory)
+    frame = pd.concat([windows, limits.assign(side=np.inf)], ignore_index=True)
+    own_limit = frame.groupby(["theta", "statistic", "estimator"]).scaled_variance.transform("last")
+    unknown = frame.estimator.isin(_without_theory(study))
+    return with_ratio(frame, "scaled_variance", frame.theory.mask(unknown, own_limit))
+
+
+def _without_theory(study: xr.Dataset) -> list[str]:
+    unknown = study["limit_variance"].isnull().all(["theta", "statistic"])
+    return study["estimator"].values[unknown.values].tolist()
+
+
+def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
+    frame = frame[np.isfinite(frame.ratio)]
+    frame = frame.assign(margin=marks.Z_95 * frame.theory_error / frame.theory)
+    looks = estimator_looks(study)
+    several = frame.theta.nunique() > 1
+    unknown = _without_theory(study)
+    keys = {
+        f"{label}, over its own limit" if label in unknown else label: look
+        for label, look in looks.items()
+    }
+    if several:
+        keys["single θ"] = _SINGLE
+    if several and beyond_dobrushin(study):
+        keys["single θ†"] = _SINGLE_BEYOND
+    if (frame.margin > _VISIBLE).any():
+        keys["error of the theory"] = _SHADE
+    sheet, panels = facets(study, frame, ["statistic"], keys)
+    sheet.label("", "|V|·Var / theory, mean over θ" if several else "|V|·Var / theory")
+    for axes, rows in panels:
+        axes.axhline(1, **RULE)
+        places = marks.reciprocal_x(axes, rows.side)
+        shifts = marks.dodges(rows.estimator)
+        for label, own in marks.each(rows, "estimator"):
+            look = looks[label]
+            ratios = own.pivot(index="side", columns="theta", values="ratio")
+            errors = own.pivot(index="side", columns="theta", values="ratio_mcse")
+            x = ratios.index.map(places) + shifts[label]
+            beyond = ratios.columns.isin(beyond_dobrushin(study))
+            if (margin := own.margin.mean()) > _VISIBLE:
+                band = {"color": look["color"], "alpha": _SHADE["alpha"], "linewidth": 0}
+                axes.axhspan(1 - margin, 1 + margin, **band)
+            if several:
+                for chosen, line in (~beyond, _SINGLE), (beyond, _SINGLE_BEYOND):
+                    axes.plot(x, ratios.to_numpy()[:, chosen], **coloured(line, look))
+            # Each θ has fields of its own, so their errors are independent.
+            error = np.linalg.norm(errors, axis=1) / len(errors.columns)
+            marks.bars(axes, x, ratios.mean(axis=1), error, look | HOLLOW if beyond.all() else look)
+    return sheet
+
+
+OUTPUT = Output(convergence, has_table=False)

@@ -1,0 +1,71 @@
+"""Set the simulated limits of |V|·Var against the theory, and say which can be judged."""
+
+import numpy as np
+import xarray as xr
+
+from gibbsfield.study import extrapolation
+from gibbsfield.study.summary.settings import setting
+
+_NOISY = 0.1  # past this relative error of one side's variance, z is far from normal
+_FEWEST_COUNTS = 100  # of replicates or of occurrences; fewer have a relative error past _NOISY
+_ERRORS_FROM_ZERO = 3  # a variance within so many of its own errors of zero may be zero
+_ROUNDING = 1e-10  # the share of the largest variance that rounding may leave of a zero one
+
+
+def vanishing(summary: xr.Dataset) -> xr.DataArray:
+    """Where the theory's variance is zero, to within its error."""
+    theory = summary["limit_variance"]
+    rounding = _ROUNDING * theory.fillna(0).max("estimator")
+    return theory <= _ERRORS_FROM_ZERO * summary["limit_variance_error"] + rounding
+
+
+def _design_note(summary: xr.Dataset) -> str:
+    """Why none of a study's rows is judged; empty if they may be."""
+    shape = summary["shape"].values
+    cubes = (shape == shape[:, :1]).all()
+    unmasked = (shape.prod(axis=1) == summary["sites"].values).all()
+    terms = extrapolation.fitted_terms(summary.sizes["axis"], extrapolation.is_periodic(summary))
+    reasons = {
+        "check is off": not summary.attrs["check"],
+        "too few sides": summary.sizes["side"] < terms,
+        "strip or mask": not (cubes and unmasked),
+        "shifted theta": setting(summary, "shift"),
+        "own generator": setting(summary, "generator"),
+    }
+    return next((note for note, holds in reasons.items() if holds), "")
+
+
+def _too_noisy(summary: xr.Dataset) -> xr.DataArray:
+    """Where one side's variance is too uncertain for a normal approximation."""
+    variance = summary["scaled_variance"]
+    replicates = summary["replicates"].astype(float)
+    # A pattern's variance is about its probability, so a rare one may well never be seen.
+    occurrences = summary["limit_variance"] * summary["sites"] * replicates
+    unseen = (variance == 0) & (occurrences < _FEWEST_COUNTS)
+    imprecise = summary["scaled_variance_mcse"] > _NOISY * variance
+    return imprecise | unseen | (replicates < _FEWEST_COUNTS)
+
+
+def compare(summary: xr.Dataset) -> xr.Dataset:
+    """The columns of the table of limits. `note` says why a row is not judged."""
+    weights = extrapolation.estimator_weights(summary)
+    simulated, mcse = extrapolation.extrapolate(summary, "scaled_variance", weights)
+    theory = summary["limit_variance"]
+    zero = vanishing(summary)
+    reasons = {
+        "no theory": theory.isnull(),
+        "zero bound": zero,
+        "too few replicates": (_too_noisy(summary) & (weights != 0)).any("side"),
+    }
+    note = np.select([holds.values for holds in reasons.values()], list(reasons), "").astype(object)
+    if design_note := _design_note(summary):
+        note[...] = design_note
+    return xr.Dataset(
+        {
+            "simulated": simulated,
+            "mcse": mcse,
+            "ratio": (simulated / theory).where(~zero),
+            "z": (simulated - theory) / np.hypot(mcse, summary["limit_variance_error"]),
+            "note": (theory.dims, note),
+        }
+    ).drop_attrs()

@@ -1,0 +1,100 @@
+"""What is measured in every study: bias, variance, mean squared error, gain and coverage.
+
+A measure maps a scenario to {name: (dimensions, values)}. Values that come with a Monte Carlo
+error are pairs, and the error is stored as `<name>_mcse`.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from gibbsfield.estimators.registry import BASELINE
+from gibbsfield.study.summary.running_moments import Averages, Measured, proportion
+from gibbsfield.study.summary.scenario import Scenario
+
+Measures = dict[str, tuple[tuple[str, ...], Measured | np.ndarray]]
+Measure = Callable[[Scenario], Measures]
+
+EACH = ("estimator", "statistic")
+_CENTRING_REPLICATES = 256  # their mean is within a tenth of a standard deviation or so
+_SORTED_REPLICATES = 2**15  # quantiles need their sample in memory, so they use no more
+
+
+def centre(scenario: Scenario, name: str) -> np.ndarray:
+    """A value near the mean. Powers are taken about it, so that no digits are lost."""
+    return scenario.first(name, _CENTRING_REPLICATES).mean(axis=-1)
+
+
+def sorted_errors(scenario: Scenario) -> np.ndarray:
+    """The first replicates' estimates less the truth: [estimator, statistic, rank]."""
+    return np.sort(scenario.first("estimate", _SORTED_REPLICATES) - scenario["target"][:, None])
+
+
+def performance(scenario: Scenario) -> Measures:
+    """Gains are paired: an estimator is set against the baseline on the same fields."""
+    middle = centre(scenario, "estimate")
+    offset = middle - scenario["target"]
+
+    def baseline(values: np.ndarray) -> np.ndarray:
+        return values[scenario.estimators.index(BASELINE) if has_baseline else 0]
+
+    def features() -> Iterator[list[np.ndarray]]:
+        for (estimate,) in scenario.blocks("estimate"):
+            centred = estimate - middle[..., None]
+            yield [centred, centred**2, baseline(centred), baseline(centred) ** 2]
+
+    def mse(mean: np.ndarray, square: np.ndarray, offset: np.ndarray) -> np.ndarray:
+        return square + 2 * offset * mean + offset**2
+
+    def gain(*moments: np.ndarray) -> np.ndarray:
+        mean, square, baseline_mean, baseline_square = moments
+        if not has_baseline:
+            return np.nan * mean
+        return mse(baseline_mean, baseline_square, baseline(offset)) / mse(mean, square, offset)
+
+    has_baseline = BASELINE in scenario.estimators
+    averages = Averages(features())
+    scale = scenario["sites"] * averages.bessel
+    bias, bias_error = averages.measure(lambda mean, *_: mean + offset)
+    variance = averages.measure(lambda mean, square, *_: scale * (square - mean**2))
+    return {
+        "bias": (EACH, (bias, np.hypot(bias_error, scenario["target_error"]))),
+        "scaled_variance": (EACH, variance),
+        "mse": (EACH, averages.measure(lambda mean, square, *_: mse(mean, square, offset))),
+        "gain": (EACH, averages.measure(gain)),
+    }
+
+
+def outcomes(scenario: Scenario) -> Measures:
+    """How many replicates had a fit outside Dobrushin's region, and how many had no value."""
+    meanings = scenario.dataset["outcome"].attrs["flag_meanings"].lower().split()
+    failures = [meanings.index("no_solution"), meanings.index("not_converged")]
+    outside = np.zeros(len(scenario.estimators), int)
+    missing = np.zeros_like(outside)
+    for (outcome,) in scenario.blocks("outcome"):
+        outside += (outcome == meanings.index("outside_dobrushin")).sum(axis=-1)
+        missing += np.isin(outcome, failures).sum(axis=-1)
+    return {"outside": (("estimator",), outside), "missing": (("estimator",), missing)}
+
+
+def covered(scenario: Scenario, prefix: str, dims: tuple[str, ...], truth: np.ndarray) -> Measures:
+    """How often the intervals from `<prefix>lower` to `<prefix>upper` hold the truth."""
+    count = int(scenario["interval_replicates"]) if f"{prefix}lower" in scenario.dataset else 0
+    hits = np.zeros([scenario.dataset.sizes[dim] for dim in dims], int)
+    missing = np.zeros_like(hits)
+    if count:
+        for lower, upper in scenario.blocks(f"{prefix}lower", f"{prefix}upper", count=count):
+            hits += ((lower <= truth[..., None]) & (truth[..., None] <= upper)).sum(axis=-1)
+            missing += np.isnan(upper - lower).sum(axis=-1)
+    known_hits = np.where(np.isnan(truth), np.nan, hits)
+    return {
+        f"{prefix}coverage": (dims, proportion(known_hits, missing, count)),
+        f"{prefix}intervals_missing": (dims, missing),
+    }
+
+
+def coverage(scenario: Scenario) -> Measures:
+    return covered(scenario, "", EACH, scenario["target"])
+
+
+ALWAYS = (performance, outcomes, coverage)

@@ -1,0 +1,94 @@
+"""The verdict on a run: do the simulated limits agree with the theory?"""
+
+from collections.abc import Iterable
+from statistics import NormalDist
+from textwrap import shorten
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gibbsfield.io.text_tables import with_error
+from gibbsfield.study.presentation.tables import asymptotic_variance
+from gibbsfield.study.summary import Pathlike, load
+
+FAMILY_LEVEL = 0.001  # the chance that a correct run fails
+_MOST_NAMED = 5  # failing rows; the table has the rest
+_THETA_CHARACTERS = 50  # a model with many parameters would fill the screen
+_NEGLIGIBLE = 0.1  # the theory's error, over the simulation's, that adds under 1% to their total
+
+
+class Verdict(NamedTuple):
+    """Whether a run passed, and a few lines that say why, for the run to end on."""
+
+    passed: bool
+    text: str
+
+
+def verdict(summary_paths: Iterable[Pathlike]) -> Verdict:
+    tables = [asymptotic_variance(load(path)) for path in summary_paths]
+    if not tables:
+        return Verdict(True, "NOT JUDGED: the config has no studies.\n")
+    return judge(pd.concat(tables, ignore_index=True))
+
+
+def threshold(comparisons: int) -> float:
+    """Šidák's (1967) bound on |z|, which holds for normal errors however they are correlated."""
+    level_of_each = -np.expm1(np.log1p(-FAMILY_LEVEL) / comparisons)
+    return -NormalDist().inv_cdf(level_of_each / 2)
+
+
+def judge(table: pd.DataFrame) -> Verdict:
+    """Judge the rows of the table of asymptotic variances."""
+    judged = table[table.judged]
+    if judged.empty:
+        opening = "NOT JUDGED: no simulated limit can be held to the theory."
+        return Verdict(True, _text([opening, *_not_judged(table)]))
+    # A limit that could not be computed is the worst of mismatches.
+    size = judged.z.abs().fillna(np.inf).sort_values(ascending=False, kind="stable")
+    bound = threshold(len(judged))
+    failures = int((size > bound).sum())
+    limits = f"{len(judged)} simulated limits of |V|·Var"
+    precision = judged.mcse / judged.theory
+    worst = judged.loc[size.index[: np.clip(failures, 1, _MOST_NAMED)]]
+    lines = [
+        f"FAIL: {failures} of {limits} differ from the theory."
+        if failures
+        else f"PASS: all {limits} agree with the theory.",
+        f"Threshold |z| ≤ {bound:.2f} (Šidák, family level {FAMILY_LEVEL:.1%}). "
+        f"Standard errors: median {precision.median():.1%}, largest {precision.max():.1%}.",
+        "Largest |z|:",
+        *(_describe(row) for _, row in worst.iterrows()),
+    ]
+    if beyond := judged.beyond_dobrushin.sum():
+        lines.append(f"Judged beyond Dobrushin's region, at γ ≥ 1: {beyond}.")
+    lines += _not_judged(table)
+    if failures:
+        lines.append(
+            "The run is complete, and this is its result. "
+            "tables/asymptotic_variance.csv has every row."
+        )
+    return Verdict(not failures, _text(lines))
+
+
+def _describe(row: pd.Series) -> str:
+    theta = shorten(row.theta, _THETA_CHARACTERS, placeholder=" ...")
+    if row.beyond_dobrushin:
+        theta += f" (γ = {row.gamma:.2f})"
+    theory_error = row.theory_error if row.theory_error > _NEGLIGIBLE * row.mcse else 0
+    return (
+        f"  {row.study}, {theta}, {row.statistic}, {row.estimator}: "
+        f"simulated {with_error(row.simulated, row.mcse)}, "
+        f"theory {with_error(row.theory, theory_error)}, z = {row.z:+.2f}"
+    )
+
+
+def _not_judged(table: pd.DataFrame) -> list[str]:
+    counts = table.note[~table.judged].value_counts()
+    if counts.empty:
+        return []
+    return [f"Not judged: {', '.join(f'{count} ({note})' for note, count in counts.items())}."]
+
+
+def _text(lines: list[str]) -> str:
+    return "".join(f"{line}\n" for line in lines)
