@@ -4,7 +4,8 @@
     python tests/benchmarks/run.py --wide     # every sampler, engine, estimator and reader
     python tests/benchmarks/run.py sampling   # one part
 
-The peers are the dependency group `bench`. The exit status is 1 if a timed result was wrong.
+The peers are the dependency group `bench`; only the part `thrml` needs thrml. The exit status is 1
+if a timed result was wrong.
 """
 
 import argparse
@@ -14,7 +15,7 @@ import sys
 from importlib import import_module
 from importlib.metadata import version
 
-TARGETS = ("sampling", "estimation", "commands")
+TARGETS = ("sampling", "thrml", "estimation", "commands")
 WIDE = ("samplers", "engines", "estimators", "readers")
 
 

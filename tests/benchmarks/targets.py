@@ -4,11 +4,11 @@ import multiprocessing
 import os
 import tempfile
 import time
+from functools import partial
 from math import prod
 from pathlib import Path
 
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
 from measure import agreement, duration, law, peak_bytes, timed, verdict, waited
 from peers import BETA, POTTS_COUPLING, mcising_sweep, thrml_update
 
@@ -51,26 +51,56 @@ def sampling():
     sweep, check = mcising_sweep(64)
     mcising = "mcising", sweep / 64**2
     yield row("mcising, Ising updates", rate(mcising[1]), check=check)
-    least = 100 if get_host_cpu_features().get("avx512f") else 40
-    yield updates("Ising updates", ISING, THETA, (64, 64), 2000, mcising, least)
+    triangle = "x[0,0]*x[0,1] + x[0,0]*x[1,0] + x[0,0]*x[1,1]"
     triple = gf.Model([-1, 1], ISING.potential | {"triple": "x[0,0]*x[0,1]*x[1,0]"})
-    for name, model, theta, shape in [
-        ("Second-order", gf.second_order(), [0.05, 0.1, 0.05], (64, 64)),
-        ("3-D Ising", gf.ising(3), [0.05, 0.1], (16, 16, 16)),
-        ("Three-site", triple, [0.05, 0.1, 0.05], (64, 64)),
+    # Couplings in a whole ratio would merge classes of neighbourhoods, and flatter the kernel.
+    for name, model, theta, sweeps, least in [
+        ("Ising", ISING, [0.05, BETA], 1500, 110),
+        ("Triangular", gf.Model([-1, 1], ["x[0,0]", triangle]), [0.05, 0.12], 1000, 70),
+        ("Second-order", gf.second_order(), [0.05, 0.1, 0.047], 1000, 50),
+        ("3-D Ising", gf.ising(3), [0.05, 0.1], 1000, 50),
+        ("Three-site", triple, [0.05, 0.1, 0.047], 1000, 50),
+        ("Potts-3", gf.potts(3), [0, 0, POTTS_COUPLING], 200, 12),
     ]:
-        yield updates(f"{name} updates", model, theta, shape, 500, mcising, 20)
+        shape = (64, 64) if model.dim == 2 else (16, 16, 16)
+        yield updates(f"{name} updates", model, theta, shape, sweeps, mcising, least)
 
     for job, side, count, most in (
-        ("Exact 64×64 field", 64, 8192, 2),
-        ("One exact 1024×1024 field", 1024, 1, 3),
+        ("Exact 64×64 field", 64, 8192, 1.3),
+        ("One exact 1024×1024 field", 1024, 1, 1.5),
     ):
-        seconds, x = timed(
-            lambda s=side, n=count: gf.sample(ISING, THETA, (s, s), replicates=n, seed=1)
-        )
+        seconds, x = timed(partial(gf.sample, ISING, THETA, (side, side), replicates=count, seed=1))
         check = law(ISING, THETA, x) if x.attrs["exact"] else verdict(False, "not exact")
         yield in_sweeps(job, seconds / count, side, most, check)
 
+    fresh = np.random.default_rng(0)
+    again, _ = timed(lambda: gf.sample(ISING, THETA, (8, 8), seed=1))
+    new, _ = timed(lambda: gf.sample(ISING, fresh.uniform(0.2, BETA, 2), (8, 8), seed=1))
+    yield row("Compiling the Ising update for a new θ", duration(new - again))
+
+    for states in 8, 16, 32, 64:
+        yield many_states(states)
+
+
+def many_states(states, count=64):
+    """A new model each time, so that building its tables counts."""
+    theta = [0] * (states - 1) + [POTTS_COUPLING]
+
+    def job():
+        return gf.sample(gf.potts(states), theta, (64, 64), replicates=count, seed=1)
+
+    seconds, fields = timed(job, 1)
+    # A bond joins equal states as in a chain, but for loops of weight ((e^β − 1)/q)³ or less.
+    odds = np.exp(POTTS_COUPLING)
+    equal = (fields.values[..., 1:] == fields.values[..., :-1]).mean(axis=(1, 2))
+    check = agreement(equal.mean(), odds / (odds + states - 1), equal.std() / np.sqrt(count))
+    peak = peak_bytes(job)
+    measured = f"{duration(seconds)}, {peak / 1e6:.0f} MB"
+    name = f"{count} {fields.attrs['quality']} 64×64 Potts fields, {states} states"
+    return row(name, measured, "", "500 MB", peak <= 500e6, check)
+
+
+def thrml():
     update, check = thrml_update()
     yield row("thrml, Potts-3 updates", rate(update), check=check)
     theta = [0, 0, POTTS_COUPLING]

@@ -14,8 +14,9 @@ from gibbsfield.model.families import independent, ising, second_order
 from gibbsfield.model.model import Model
 from gibbsfield.sampling import machine_code, two_state
 from gibbsfield.sampling.counts import by_counts
-from gibbsfield.sampling.lattice import Lattice, kernel
-from gibbsfield.sampling.layout import Tiling
+from gibbsfield.sampling.kernels import kernel
+from gibbsfield.sampling.lattice import Lattice
+from gibbsfield.sampling.tiling import Tiling
 from gibbsfield.sampling.vectors import WORDS
 
 KEY = 2024

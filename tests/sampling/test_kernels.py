@@ -13,8 +13,9 @@ from gibbsfield.model.diagram import Diagram
 from gibbsfield.model.families import ising, second_order
 from gibbsfield.sampling.bounds import extreme, ranges
 from gibbsfield.sampling.contraction import schedule_needed
-from gibbsfield.sampling.layout import Layout, Tiling
+from gibbsfield.sampling.layout import Layout
 from gibbsfield.sampling.rejection import BATCH, Densities
+from gibbsfield.sampling.tiling import Tiling
 from gibbsfield.sampling.vectors import WORDS, advance, keyed_word, seed_streams, store
 
 

@@ -21,9 +21,10 @@ from gibbsfield.model.expression import site_text
 from gibbsfield.model.families import anisotropic, ising, markov, potts, second_order
 from gibbsfield.model.model import Model
 from gibbsfield.model.states import Interval
-from gibbsfield.sampling.lattice import Lattice, kernel
-from gibbsfield.sampling.layout import Tiling
+from gibbsfield.sampling.kernels import kernel
+from gibbsfield.sampling.lattice import Lattice
 from gibbsfield.sampling.sampler import Sampler
+from gibbsfield.sampling.tiling import Tiling
 
 TRIPLE = Model([-1, 1], ising().potential | {"triple": "x[0,0]*x[0,1]*x[1,0]"})
 KNIGHT = Model([0, 1], {"one": "x[0,0]", "knight": "x[0,0]*x[1,2]", "down": "x[0,0]*x[1,0]"})

@@ -7,9 +7,11 @@ import pytest
 
 from gibbsfield.errors import InputError, LimitError, SamplingError
 from gibbsfield.model.families import independent, ising, potts, second_order, sieve
-from gibbsfield.sampling.lattice import CouplingFromThePast, Lattice, kernel
-from gibbsfield.sampling.layout import Tiling
+from gibbsfield.sampling.coupling import CouplingFromThePast
+from gibbsfield.sampling.kernels import kernel
+from gibbsfield.sampling.lattice import Lattice
 from gibbsfield.sampling.sampler import Sampler, is_periodic
+from gibbsfield.sampling.tiling import Tiling
 
 SCENARIOS = {
     "two states": (ising(), [0.1, 0.25], (5, 6)),

@@ -5,10 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from gibbsfield.model.diagram import Diagram, combine, distinct_rows
+from gibbsfield.model.diagram import Diagram, combine
 from gibbsfield.model.expression import Offset
 from gibbsfield.model.local import LocalFunction
 from gibbsfield.model.states import Values
+
+_ENTRIES_TOGETHER = 2**17  # probabilities that are compared at once: a megabyte, for the cache
 
 
 def neighbourhood(basis: Sequence[LocalFunction]) -> tuple[Offset, ...]:
@@ -24,6 +26,7 @@ def neighbourhood(basis: Sequence[LocalFunction]) -> tuple[Offset, ...]:
 
 
 def softmax(energy: np.ndarray, axis: int) -> np.ndarray:
+    """As scipy's, whose import would add a tenth of a second to every command and job."""
     weights = np.exp(energy - energy.max(axis=axis, keepdims=True))
     return weights / weights.sum(axis=axis, keepdims=True)
 
@@ -42,7 +45,8 @@ class Conditional:
 
     def _energy(self, function: LocalFunction, states: Values) -> Diagram:
         """The placements of a function that cover the origin, for each state less the first."""
-        count, q = len(self.neighbours), len(states)
+        count = len(self.neighbours)
+        q = len(states)
         total = Diagram((), np.zeros((1, q))).embedded([], count, q)
         for term in function.terms:
             sites = sorted([*self.neighbours, (0,) * len(term.span)])
@@ -60,32 +64,28 @@ class Conditional:
     @cached_property
     def _contrasts(self) -> list[np.ndarray]:
         """For each neighbour, the pairs of classes that differ by its state alone."""
-        layers, contrasts = self.diagram.layers, []
-        for place, layer in enumerate(layers):
-            pairs = layer[:, np.transpose(np.triu_indices(layer.shape[1], 1))].reshape(-1, 2)
-            for later in layers[place + 1 :]:
-                pairs = _distinct(later[_distinct(pairs)].transpose(0, 2, 1).reshape(-1, 2))
-            contrasts.append(_distinct(pairs))
-        return contrasts
+        places = range(len(self.neighbours))
+        return [self.diagram.contrasts(place, ordered=False) for place in places]
 
     def influences(self, theta: np.ndarray) -> np.ndarray:
-        """Return γ_t[row, neighbour] for each row of θ."""
+        """Dobrushin's (1968) γ_t[row, neighbour] for each row of θ.
+
+        It is the greatest total variation by which that neighbour alone can change the law.
+        """
         result = np.zeros((len(theta), len(self.neighbours)))
-        size = max(map(len, self._contrasts), default=1) * self.features.shape[1]
-        step = max(1, 2**17 // size)
+        entries = max(map(len, self._contrasts), default=1) * self.features.shape[1]
+        step = max(1, _ENTRIES_TOGETHER // entries)
         for start in range(0, len(theta), step):
-            law = softmax(self.features @ theta[start : start + step].T, 1)
-            seen: dict[bytes, np.ndarray] = {}
+            rows = slice(start, start + step)
+            law = softmax(self.features @ theta[rows].T, 1)  # [class, state, row]
+            found: dict[bytes, np.ndarray] = {}  # neighbours that act alike have the same pairs
             for place, pairs in enumerate(self._contrasts):
-                if (key := pairs.tobytes()) not in seen:
-                    seen[key] = abs(law[pairs[:, 0]] - law[pairs[:, 1]]).sum(axis=1).max(axis=0) / 2
-                result[start : start + step, place] = seen[key]
+                key = pairs.tobytes()
+                if key not in found:
+                    distances = abs(law[pairs[:, 0]] - law[pairs[:, 1]]).sum(axis=1) / 2
+                    found[key] = distances.max(axis=0)
+                result[rows, place] = found[key]
         return result
-
-
-def _distinct(pairs: np.ndarray) -> np.ndarray:
-    ordered = np.sort(pairs, axis=1)
-    return ordered[distinct_rows(ordered)[0]]
 
 
 def _add(total: np.ndarray, *values: np.ndarray) -> np.ndarray:

@@ -13,6 +13,11 @@ import numpy as np
 from gibbsfield import limits
 from gibbsfield.errors import LimitError
 
+# Sums taken in another order differ in their last bits, and are the same leaf.
+_ROUNDED_BITS = 6
+_NUMBERS_A_CASE = 16  # in the leaves, count as one edge: the limit then allows 256 MB of them
+_RANK_TOLERANCE = 1e-14  # relative singular values below it are rounding error
+
 
 def _bits(numbers: np.ndarray) -> int:
     """The bits that hold any of the numbers, or 0 if they are not natural numbers."""
@@ -24,12 +29,13 @@ def distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the first index of each distinct row, and each row's place among them."""
     flat = np.ascontiguousarray(rows.reshape(len(rows), -1))
     # Whole numbers sort many times faster than rows of bytes.
-    if flat.shape[1] == 1:
+    columns = flat.shape[1]
+    if columns == 1:
         keys = flat[:, 0]
-    elif 0 < (bits := _bits(flat)) * flat.shape[1] < 64:
-        keys = flat @ (1 << bits * np.arange(flat.shape[1]))
+    elif (bits := _bits(flat)) and bits * columns < 64:
+        keys = flat @ (1 << bits * np.arange(columns))
     else:
-        keys = flat.view(f"V{flat.shape[1] * flat.itemsize}").ravel()
+        keys = flat.view(f"V{columns * flat.itemsize}").ravel()
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
     return first, inverse
 
@@ -44,6 +50,11 @@ def _check_size(edges: int) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Diagram:
+    """An ordered decision diagram (Bryant 1986), with any number of states and of leaves.
+
+    No edge skips a layer. A leaf is a number, or an array along the further axes of `leaves`.
+    """
+
     layers: tuple[np.ndarray, ...]
     leaves: np.ndarray
 
@@ -55,8 +66,8 @@ class Diagram:
 
     def reduced(self) -> "Diagram":
         """Merge the nodes that stand for the same function."""
-        # Sums taken in another order differ in their last bits, and are the same leaf.
-        first, merged = distinct_rows(((self.leaves + 0.0).view(np.int64) + 32) >> 6)
+        bits = (self.leaves + 0.0).view(np.int64)  # −0 becomes 0
+        first, merged = distinct_rows((bits + 2 ** (_ROUNDED_BITS - 1)) >> _ROUNDED_BITS)
         leaves = self.leaves[first]
         layers = []
         for layer in reversed(self.layers):
@@ -69,11 +80,14 @@ class Diagram:
         """Read the variables at `places`, in increasing order, of `length` variables."""
         own = dict(zip(places, self.layers, strict=True))
         widths = [len(layer) for layer in self.layers] + [len(self.leaves)]
-        layers, done = [], 0
-        for i in range(length):
-            done += i in own
-            skip = np.repeat(np.arange(widths[done])[:, None], states, axis=1)
-            layers.append(own.get(i, skip))
+        layers = []
+        done = 0
+        for place in range(length):
+            if place in own:
+                layers.append(own[place])
+                done += 1
+            else:
+                layers.append(np.repeat(np.arange(widths[done])[:, None], states, axis=1))
         return Diagram(tuple(layers), self.leaves)
 
     def relabelled(self, place: int, states: np.ndarray) -> "Diagram":
@@ -98,6 +112,22 @@ class Diagram:
             node = layer[node, column]
         return node
 
+    def contrasts(self, place: int, ordered: bool = True) -> np.ndarray:
+        """The distinct pairs of leaves whose configurations differ at `place` alone.
+
+        If `ordered`, the first of each pair has the lower state there.
+        """
+
+        def distinct(pairs: np.ndarray) -> np.ndarray:
+            rows = pairs.reshape(-1, 2) if ordered else np.sort(pairs.reshape(-1, 2), axis=1)
+            return rows[distinct_rows(rows)[0]]
+
+        layer = self.layers[place]
+        pairs = distinct(layer[:, np.transpose(np.triu_indices(layer.shape[1], 1))])
+        for later in self.layers[place + 1 :]:
+            pairs = distinct(later[pairs].transpose(0, 2, 1))
+        return pairs
+
     @cached_property
     def edges(self) -> tuple[np.ndarray, np.ndarray]:
         """All layers as one array for compiled code, and the first node of each layer.
@@ -110,13 +140,13 @@ class Diagram:
 
     @cached_property
     def train(self) -> tuple[np.ndarray, ...]:
-        """Cores of least rank, with f(x) = cores[0][:, x₀] @ cores[1][:, x₁] @ …"""
+        """A tensor train (Oseledets 2011): f(x) = cores[0][:, x₀] @ cores[1][:, x₁] @ …"""
         rest = self.leaves.reshape(-1, 1)
         cores = []
         for layer in reversed(self.layers):
             unfolded = rest[layer].reshape(len(layer), -1)
             left, weights, right = np.linalg.svd(unfolded, full_matrices=False)
-            rank = max(1, int((weights > 1e-14 * weights[0]).sum()))
+            rank = max(1, int((weights > _RANK_TOLERANCE * weights[0]).sum()))
             cores.append(right[:rank].reshape(rank, layer.shape[1], -1))
             rest = left[:, :rank] * weights[:rank]
         cores[-1] = cores[-1] * rest[0, 0]
@@ -126,14 +156,16 @@ class Diagram:
 def combine(operation: Callable[..., np.ndarray], diagrams: Sequence[Diagram]) -> Diagram:
     """Apply `operation` to the values of diagrams that read the same variables."""
     nodes = np.zeros((1, len(diagrams)), np.intp)
-    layers, edges = [], 0
+    layers = []
+    edges = 0
     for step in zip(*(diagram.layers for diagram in diagrams), strict=True):
-        _check_size(edges := edges + len(nodes) * step[0].shape[1])
+        edges += len(nodes) * step[0].shape[1]
+        _check_size(edges)
         reached = np.stack([layer[nodes[:, j]] for j, layer in enumerate(step)], axis=-1)
         reached = reached.reshape(-1, len(diagrams))
         first, inverse = distinct_rows(reached)
         layers.append(inverse.reshape(len(nodes), -1))
         nodes = reached[first]
-    _check_size(len(nodes) * diagrams[0].leaves[0].size // 16)
+    _check_size(len(nodes) * diagrams[0].leaves[0].size // _NUMBERS_A_CASE)
     leaves = operation(*(diagram.leaves[nodes[:, j]] for j, diagram in enumerate(diagrams)))
     return Diagram(tuple(layers), np.asarray(leaves, float)).reduced()

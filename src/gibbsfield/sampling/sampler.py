@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from math import ceil, prod
 from typing import Any
 
@@ -16,20 +17,36 @@ from gibbsfield.model.model import Model
 from gibbsfield.sampling import continuous
 from gibbsfield.sampling.chain import MarkovChain
 from gibbsfield.sampling.contraction import schedule_needed
-from gibbsfield.sampling.lattice import (
-    CouplingFromThePast,
-    FixedSweeps,
-    Lattice,
-    coalescence_time,
-    kernel,
-)
-from gibbsfield.sampling.layout import Tiling
+from gibbsfield.sampling.coupling import CouplingFromThePast, coalescence_time
+from gibbsfield.sampling.kernels import kernel, prefers_a_bound, tabulates
+from gibbsfield.sampling.lattice import FixedSweeps, Lattice
+from gibbsfield.sampling.pairs import PairEnergies
 from gibbsfield.sampling.rejection import BATCH
+from gibbsfield.sampling.tiling import Tiling
 
-TOTAL_VARIATION = 1e-9
-_PLAIN_RINGS = 4
-_MOST_UPDATES = 2**28  # of whole cells, in one block
-_MOST_SWEEPS = 10**7
+TOTAL_VARIATION = 1e-9  # of a bounded draw: no study has the replicates to see it
+_PLAIN_RINGS = 4  # around an approximate window; its edge's bias shrinks by about γ for each
+_MOST_SWEEPS = 10**7  # that may be asked for: over half an hour for a block of 64×64 fields
+_MOST_UPDATES = 2**28  # of whole cells in a block's first attempt, which is tens of seconds
+# How far back a coupling may go: in pilots, or in sweeps where it is sure to coalesce.
+_MOST_PILOTS = 16
+_MOST_CERTAIN_SWEEPS = 2**17
+_SLOW_PILOT = 4096  # the sweeps assumed for such a coupling if its pilot gave up: twice its budget
+
+# The most replicates in a block, and the most sites if it has more than one: enough to fill the
+# vectors and repay a call, while one long field does not pay for many.
+_CHAIN_BLOCK = 512, 2**18
+_CONTINUOUS_CHAIN_BLOCK = BATCH, 2**18
+_CONTINUOUS_FIELD_BLOCK = 32, 2**17
+
+# The weights of `Sampler.cost`. Changing one changes how many replicates other modules draw.
+_CHAIN_STEP = 8e-9
+_CONTINUOUS_CHAIN_STEP = 2e-8
+_CONTINUOUS_UPDATE = 8e-9
+_BIT_UPDATE, _BIT_UPDATE_A_CLASS = 1e-10, 1.5e-11
+_BYTE_UPDATE, _BYTE_UPDATE_A_NEIGHBOUR = 6e-10, 1e-10
+_SET_UPDATE, _SET_UPDATE_A_WEIGHT = 8e-8, 5e-10
+_READ_A_SITE = 1e-9
 
 
 def is_periodic(boundary: str) -> bool:
@@ -70,24 +87,28 @@ class Sampler:
         periodic: bool = False,
         sweeps: int | None = None,
     ) -> None:
-        self.model, self.theta, self.periodic = model, theta, periodic
+        self.model = model
+        self.theta = theta
+        self.periodic = periodic
         self.shape = check_shape(model, shape, periodic)
-        scenario = json.dumps([model.describe(), (theta + 0.0).tolist(), self.shape, periodic])
+        point = (theta + 0.0).tolist()  # −0 becomes 0
+        scenario = json.dumps([model.describe(), point, self.shape, periodic])
         self._scenario = int.from_bytes(hashlib.sha256(scenario.encode()).digest()[:16])
         if sweeps is not None:
             self.total_variation = None
             if whole_number("sweeps", sweeps, 1) > _MOST_SWEEPS:
                 raise LimitError(f"{sweeps} sweeps are more than the limit of {_MOST_SWEEPS:,}")
             self._use_plain(np.minimum(np.arange(sweeps), 0 if periodic else _PLAIN_RINGS))
-        elif not (self._try_chain() or self._try_coupling()):
+        elif not (self._try_chain() or self._try_preferred_bound() or self._try_coupling()):
             self._use_contraction()
 
     def _tiling(self, lanes: int, margin: int = 0) -> Tiling:
         return Tiling(self.shape, self.periodic, self.model.neighbours, lanes, margin)
 
-    def _lanes(self, most: int, sites: int) -> int:
-        """A power of two, so that one long field does not pay for many."""
-        return min(most, 1 << max(0, (sites // prod(self.shape)).bit_length() - 1))
+    def _block_size(self, most_replicates: int, most_sites: int) -> int:
+        """A power of two."""
+        fitting = max(1, most_sites // prod(self.shape))
+        return min(most_replicates, 2 ** (fitting.bit_length() - 1))
 
     def _try_chain(self) -> bool:
         if self.model.dim > 1 or (self.model.continuous and self.periodic):
@@ -96,84 +117,107 @@ class Sampler:
         scenario = self.model, self.theta, self.shape[0]
         with suppress(LimitError):
             if self.model.continuous:
-                self.size = self._lanes(BATCH, 2**18)
+                self.size = self._block_size(*_CONTINUOUS_CHAIN_BLOCK)
                 self._draw = continuous.ContinuousChain(*scenario, self.size)
             else:
-                self.size = self._lanes(512, 2**18)
+                self.size = self._block_size(*_CHAIN_BLOCK)
                 self._draw = MarkovChain(*scenario, self.periodic, self.size)
             return True
         return False
 
+    def _try_preferred_bound(self) -> bool:
+        if prefers_a_bound(self.model):
+            with suppress(SamplingError):
+                self._use_contraction()
+                return True
+        return False
+
     def _try_coupling(self) -> bool:
-        if self.model.continuous:
+        model = self.model
+        if model.continuous:
             return False
-        # A model too large for any heat bath is refused here, not after a second attempt.
-        two_states = self.model.conditional.features.shape[1] == 2
+        if tabulates(model, bounding=True):
+            _ = model.conditional  # a model too large for any heat bath is refused here, and once
         with suppress(LimitError):
-            update = kernel(self.model, self.theta, bounding=True)
-            pilot = coalescence_time(update, self.model, self.shape if self.periodic else None)
+            update = kernel(model, self.theta, bounding=True)
+            pilot = coalescence_time(update, model, self.shape if self.periodic else None)
             # With two states and γ < 1 the coupling is sure to coalesce, however slowly.
-            certain = two_states and self.model.gamma(self.theta) < 1
+            certain = len(model.finite_states) == 2 and model.gamma(self.theta) < 1
             if pilot is None and not certain:
                 return False
-            self.mixing_sweeps = pilot or 4096
-            most = 2**17 if certain else 16 * self.mixing_sweeps
-            self._draw = coupling = CouplingFromThePast(
-                update, self._tiling, self.mixing_sweeps, most
-            )
-            self.method, self.size = "coupling from the past", coupling.lattice.tiling.replicates
+            self.mixing_sweeps = pilot or _SLOW_PILOT
+            most = _MOST_CERTAIN_SWEEPS if certain else _MOST_PILOTS * self.mixing_sweeps
+            coupling = CouplingFromThePast(update, self._tiling, self.mixing_sweeps, most)
+            self.method = "coupling from the past"
+            self.size = coupling.lattice.tiling.replicates
+            self._draw = coupling
             self._updates = coupling.lattice.updates(coupling.schedule)
             # Near a phase transition the pilot's torus coalesces long before a window would.
             return certain or self._updates * self.size / update.lanes <= _MOST_UPDATES
         return False
 
     def _use_contraction(self) -> None:
-        influences = self.model.influences(self.theta[None])[0]
-        rates = self.model.cliques.slopes(self.theta) if self.model.continuous else [influences] * 2
-        needed = schedule_needed(self._tiling(1), rates[0], rates[1], TOTAL_VARIATION)
+        model = self.model
+        if model.continuous or tabulates(model, bounding=False):
+            influences = model.influences(self.theta[None])[0]
+        else:
+            influences = PairEnergies.of(model, self.theta).influences()
+        rates, final = model.cliques.slopes(self.theta) if model.continuous else [influences] * 2
+        needed = schedule_needed(self._tiling(1), rates, final, TOTAL_VARIATION)
         if needed is None:
             raise SamplingError(
                 f"no exact draw or total-variation bound is in reach at γ = {influences.sum():.4g}"
                 ": the dependence is too strong or reaches too far. Pass sweeps=N for an "
                 "approximate draw"
             )
-        self.total_variation = float(needed[1])
-        self._use_plain(needed[0])
+        schedule, bound = needed
+        self.total_variation = float(bound)
+        self._use_plain(schedule)
 
     def _use_plain(self, schedule: np.ndarray) -> None:
-        sweeps = len(schedule)
-        self.method, self.sweeps, self.mixing_sweeps = "heat bath", sweeps, ceil(sweeps / 2)
+        self.method = "heat bath"
+        self.sweeps = len(schedule)
+        self.mixing_sweeps = ceil(self.sweeps / 2)
         if self.model.continuous:
-            self.size = self._lanes(32, 2**17)
-            scenario = self.model, self.theta, self._tiling(1)
-            self._draw = continuous.GibbsSweeps(*scenario, schedule, self.size)
-            self._updates = self._tiling(1).cells(schedule).sum()
+            self.size = self._block_size(*_CONTINUOUS_FIELD_BLOCK)
+            tiling = self._tiling(1)
+            self._draw = continuous.GibbsSweeps(self.model, self.theta, tiling, schedule, self.size)
+            self._updates = tiling.cells(schedule).sum()
         else:
             update = kernel(self.model, self.theta, bounding=False)
             margin = int(schedule.max())
             lattice = Lattice(update, self._tiling(update.lanes, margin), margin)
-            self.size, self._draw = lattice.tiling.replicates, FixedSweeps(lattice, schedule)
+            self.size = lattice.tiling.replicates
+            self._draw = FixedSweeps(lattice, schedule)
             self._updates = lattice.updates(schedule)
 
-    @property
+    @cached_property
     def cost(self) -> float:
-        """A count of one replicate's operations, scaled to be roughly seconds."""
+        """The work of one replicate: a weighted count of its updates, and never a clock's reading.
+
+        Callers size their simulations by it, so it decides results and is the same on every
+        machine. A unit is of the order of a second.
+        """
         model, sites = self.model, prod(self.shape)
         if self.method == "markov chain":
-            return sites * (2e-8 if model.continuous else 8e-9)
+            return sites * (_CONTINUOUS_CHAIN_STEP if model.continuous else _CHAIN_STEP)
+        return float(self._updates * self._update_cost() + sites * _READ_A_SITE)
+
+    def _update_cost(self) -> float:
+        model = self.model
         if model.continuous:
-            update = 8e-9
-        elif len(model.finite_states) == 2:
-            update = 1e-10 + 1.5e-11 * len(model.conditional.features)
-        else:
-            update = 6e-10 + 1e-10 * len(model.neighbours)
-        return float(self._updates * update + sites * 1e-9)
+            return _CONTINUOUS_UPDATE
+        states, neighbours = len(model.finite_states), len(model.neighbours)
+        if states == 2:
+            return _BIT_UPDATE + _BIT_UPDATE_A_CLASS * len(model.conditional.features)
+        if tabulates(model, bounding=self.sweeps is None):
+            return _BYTE_UPDATE + _BYTE_UPDATE_A_NEIGHBOUR * neighbours
+        return _SET_UPDATE + _SET_UPDATE_A_WEIGHT * states * neighbours
 
     def blocks(self, seed: int, start: int, stop: int, stream: int = 0) -> Iterator[np.ndarray]:
         """Yield replicates start…stop−1. Other streams are independent of the first."""
-        for number in range(start // self.size, -(-stop // self.size)):
-            random = np.random.default_rng([number, stream, self._scenario, seed])
-            first = number * self.size
+        for first in range(start - start % self.size, stop, self.size):
+            random = np.random.default_rng([first // self.size, stream, self._scenario, seed])
             yield self._draw(random)[max(start - first, 0) : stop - first]
 
     def draw(self, seed: int, start: int, stop: int, stream: int = 0) -> np.ndarray:
@@ -182,8 +226,11 @@ class Sampler:
 
     def describe(self) -> dict[str, Any]:
         bound = self.total_variation
-        quality = "approximate" if bound is None else "bounded" if bound else "exact"
-        found = {"total_variation_bound": bound, "sweeps": self.sweeps}
-        return {"method": self.method, "quality": quality, "exact": int(bound == 0)} | {
-            name: value for name, value in found.items() if value is not None
-        }
+        found: dict[str, Any] = {"method": self.method, "quality": "approximate", "exact": 0}
+        if bound is not None:
+            found["quality"] = "bounded" if bound else "exact"
+            found["exact"] = int(bound == 0)
+            found["total_variation_bound"] = bound
+        if self.sweeps is not None:
+            found["sweeps"] = self.sweeps
+        return found

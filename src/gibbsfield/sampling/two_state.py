@@ -8,24 +8,24 @@ one, on all 64 bits.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from gibbsfield.model.diagram import Diagram
 from gibbsfield.sampling.bounds import extreme, thresholds
 from gibbsfield.sampling.circuit import ALL_TIED, comparison
 from gibbsfield.sampling.counts import LOWER, UPPER, by_counts
-from gibbsfield.sampling.layout import Route, stitch
+from gibbsfield.sampling.layout import Route, read_lanes, stitch
 from gibbsfield.sampling.machine_code import compiled, run_circuit
 from gibbsfield.sampling.vectors import (
     WORDS,
-    advance,
     aligned,
+    bare_kernel,
+    fill_noise,
+    inlined,
     keyed_word,
     load,
     lowest_bit,
     seed_streams,
     set_words,
-    store,
 )
 
 # One lane in 2¹² is still tied after these digits. Settling those costs about as much as one more
@@ -67,7 +67,6 @@ class TwoState:
         self._tables = _tables(laws, self.digits)
 
     def fill(self, cells: np.ndarray, random: np.random.Generator | None) -> None:
-        """Start cells[cell, plane, word] as unknown, or at random."""
         if random is None:
             cells[:, LOWER] = 0
             cells[:, UPPER] = ~np.uint64(0)
@@ -75,12 +74,10 @@ class TwoState:
             cells[...] = random.bit_generator.random_raw(cells.shape)
 
     def unknown(self, cells: np.ndarray, inside: np.ndarray) -> int:
-        """The number of undetermined sites, in the lanes that `inside` marks."""
         differ = cells[..., LOWER, :] ^ cells[..., UPPER, :]
         return int(np.bitwise_count(differ & inside).sum())
 
     def run(self, state: np.ndarray, key: np.uint64, route: Route, rings: np.ndarray) -> None:
-        """Sweep once for each entry of `rings`, from the last to the first."""
         offsets = np.zeros((self.planes, 1 + self.planes * len(route.steps)), np.int64)
         for plane, law in enumerate(self._counted):
             read = [route.steps[neighbour] * self.planes + at for neighbour, at in law.bits]
@@ -89,6 +86,9 @@ class TwoState:
         noise, ties = aligned(_RUN * DIGITS * WORDS), aligned(_RUN * WORDS)
         circuits = addresses, offsets * WORDS, self.digits
         _sweep(state, key, route, rings, *circuits, self._tables, noise, ties)
+
+    def read(self, cells: np.ndarray, core: np.ndarray) -> np.ndarray:
+        return read_lanes(cells, core, self.lanes)
 
 
 def _tables(laws: list[Diagram], digits: int) -> _Tables:
@@ -105,7 +105,7 @@ def _tables(laws: list[Diagram], digits: int) -> _Tables:
     return tables
 
 
-@njit(cache=True)
+@bare_kernel
 def _sweep(
     state: np.ndarray,
     key: np.uint64,
@@ -128,9 +128,7 @@ def _sweep(
             for first in range(start, end, _RUN):
                 count = min(_RUN, end - first)
                 cells = route.cells[first:]
-                for i in range(count * digits):
-                    bits, streams = advance(streams)
-                    store(noise, i * WORDS, bits)
+                streams = fill_noise(streams, noise, count * digits)
                 for plane in range(planes):
                     code = addresses[plane]
                     run_circuit(code, state, stride, cells, count, offsets[plane], noise, ties)
@@ -148,7 +146,7 @@ def _sweep(
             stitch(state, planes, route)
 
 
-@njit(inline="always")
+@inlined
 def _settle(
     state: np.ndarray,
     home: int,

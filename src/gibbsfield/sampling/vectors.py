@@ -14,14 +14,22 @@ from llvmlite import ir
 from numba import extending, njit, types
 from numba.extending import models, overload, register_model
 
-WORDS = 8
+WORDS = 8  # 512 bits: a cache line, and the widest register of any processor
 _WORD = ir.IntType(64)
 
 # Kernels call an intrinsic without its first parameter, which numba's own annotations miss.
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
+# For kernels that allocate nothing. numba then counts no references to the arrays that they hand
+# on, which in an inner loop can take longer than the work.
+_BARE: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+bare_kernel = njit(cache=True, **_BARE)
+inlined = njit(inline="always", **_BARE)
+
 
 class Vector(types.Type):
+    """numba's type for `words` 64-bit words, which operators act on one by one."""
+
     def __init__(self, words: int) -> None:
         self.words = words
         super().__init__(name=f"Vector{words}")
@@ -36,7 +44,8 @@ class _VectorModel(models.PrimitiveModel):
 def aligned(words: int) -> np.ndarray:
     """Zeroed words that start on a cache line."""
     memory = np.zeros(words + WORDS, np.uint64)
-    return memory[-memory.ctypes.data % 64 // 8 :][:words]
+    skipped = -memory.ctypes.data // memory.itemsize % WORDS
+    return memory[skipped : skipped + words]
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector: Any) -> Any:
@@ -57,7 +66,7 @@ def _loader(words: int) -> Any:
 
 
 load = _loader(WORDS)
-load_four = _loader(4 * WORDS)
+load_numbers = _loader(4 * WORDS)  # 64 uint32, for `append_digits`
 
 
 @intrinsic
@@ -129,17 +138,15 @@ def add_where(typing: Any, array: Any, index: Any, word: Any, amount: Any) -> An
 def append_digits(typing: Any, numbers: Any, array: Any, index: Any, radix: Any) -> Any:
     """Multiply 64 uint32 `numbers` by `radix`, and add to the i-th the uint8 at `index` + i."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         wide, narrow = (ir.VectorType(ir.IntType(bits), 64) for bits in (32, 8))
-        data = context.make_array(numbers)(context, builder, arguments[0]).data
-        address = builder.bitcast(data, wide.as_pointer())
         source = _address(context, builder, types.void(array, index), arguments[1:], narrow)
         factor = _splat(builder, context.cast(builder, arguments[3], radix, types.uint32), 64)
-        scaled = builder.mul(builder.load(address, align=4), factor)
+        scaled = builder.mul(builder.bitcast(arguments[0], wide), factor)
         digits = builder.zext(builder.load(source, align=1), wide)
-        builder.store(builder.add(scaled, digits), address, align=4)
+        return builder.bitcast(builder.add(scaled, digits), arguments[0].type)
 
-    return types.void(numbers, array, index, radix), emit
+    return numbers(numbers, array, index, radix), emit
 
 
 def _splat(builder: Any, value: Any, length: int) -> Any:
@@ -178,7 +185,7 @@ _define(operator.rshift, "lshr")
 
 @njit(cache=True)
 def keyed_word(key: np.uint64, counter: int) -> np.uint64:
-    """The `counter`-th output of SplitMix64 seeded with `key`."""
+    """The `counter`-th output of SplitMix64 seeded with `key` (Steele, Lea and Flood 2014)."""
     z = key + np.uint64(counter + 1) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -187,10 +194,11 @@ def keyed_word(key: np.uint64, counter: int) -> np.uint64:
 
 @njit(cache=True)
 def seed_streams(key: np.uint64, scratch: np.ndarray) -> Any:
-    """Start eight SFC64 streams. They use the key's counters below zero."""
+    """Start eight streams of Doty-Humphrey's SFC64. They use the key's counters below zero."""
     for i in range(4 * WORDS):
         scratch[i] = keyed_word(key, -2 - i)
-    return load(scratch, 0), load(scratch, 8), load(scratch, 16), load(scratch, 24)
+    a, b, c = load(scratch, 0), load(scratch, WORDS), load(scratch, 2 * WORDS)
+    return a, b, c, load(scratch, 3 * WORDS)
 
 
 @njit(cache=True)
@@ -199,3 +207,12 @@ def advance(streams: Any) -> Any:
     a, b, c, counter = streams
     bits = a + b + counter
     return bits, (b ^ (b >> 11), c + (c << 3), ((c << 24) | (c >> 40)) + bits, counter + 1)
+
+
+@inlined
+def fill_noise(streams: Any, noise: np.ndarray, vectors: int) -> Any:
+    """Put random bits in the first `vectors` of `noise`, and return the streams after them."""
+    for i in range(vectors):
+        bits, streams = advance(streams)
+        store(noise, i * WORDS, bits)
+    return streams
