@@ -19,6 +19,7 @@ from gibbsfield.study.presentation.sheet import Sheet, facets
 from gibbsfield.study.presentation.tidy import tidy, with_nonzero_limit, with_ratio
 from gibbsfield.study.summary.settings import beyond_dobrushin
 
+_CASE = ["theta", "statistic", "estimator"]
 _VISIBLE = 0.002  # a smaller relative error of the theory is thinner than its line
 _SINGLE: Look = {"color": style.GREY, "linewidth": 0.4, "alpha": 0.35}
 _SINGLE_BEYOND: Look = _SINGLE | {"linestyle": (0, (6, 4)), "alpha": 0.7}
@@ -29,7 +30,7 @@ def convergence(study: xr.Dataset) -> tuple[Sheet, pd.DataFrame]:
     """|V|·Var over its theoretical limit, against the window's side. Faint lines are single θ,
     and points are their mean, with 95% intervals. The point at ∞ is the extrapolation. Bands show
     the error of the theory, where it is visible. Cases whose limit is zero are left out. An
-    estimator with no theory is set against its own extrapolation.
+    estimator with no theory is set against its own value on the largest side.
     """
     frame = numbers(study)
     return plot(study, frame), frame
@@ -42,9 +43,11 @@ def numbers(study: xr.Dataset) -> pd.DataFrame:
     windows = tidy(study, "scaled_variance", **theory)
     limits = tidy(study, scaled_variance="simulated", scaled_variance_mcse="mcse", **theory)
     frame = pd.concat([windows, limits.assign(side=np.inf)], ignore_index=True)
-    own_limit = frame.groupby(["theta", "statistic", "estimator"]).scaled_variance.transform("last")
+    # Unlike the extrapolation, which may be noisy or even negative, this is safe to divide by.
+    largest = windows[windows.side == windows.side.max()].set_index(_CASE).scaled_variance
+    stand_in = frame[_CASE].join(largest, on=_CASE).scaled_variance
     unknown = frame.estimator.isin(_without_theory(study))
-    return with_ratio(frame, "scaled_variance", frame.theory.mask(unknown, own_limit))
+    return with_ratio(frame, "scaled_variance", frame.theory.mask(unknown, stand_in))
 
 
 def _without_theory(study: xr.Dataset) -> list[str]:
@@ -59,7 +62,7 @@ def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
     several = frame.theta.nunique() > 1
     unknown = _without_theory(study)
     keys = {
-        f"{label}, over its own limit" if label in unknown else label: look
+        f"{label}, over its largest side" if label in unknown else label: look
         for label, look in looks.items()
     }
     if several:
@@ -85,7 +88,7 @@ def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
                 axes.axhspan(1 - margin, 1 + margin, **band)
             if several:
                 for chosen, line in (~beyond, _SINGLE), (beyond, _SINGLE_BEYOND):
-                    axes.plot(x, ratios.to_numpy()[:, chosen], **coloured(line, look))
+                    marks.lines(axes, x, ratios.to_numpy().T[chosen], coloured(line, look))
             # Each θ has fields of its own, so their errors are independent.
             error = np.linalg.norm(errors, axis=1) / len(errors.columns)
             marks.bars(axes, x, ratios.mean(axis=1), error, look | HOLLOW if beyond.all() else look)

@@ -1,5 +1,7 @@
 """All estimators side by side."""
 
+from math import ceil
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -64,14 +66,13 @@ def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
             axes.plot(x[~off_scale], mse[~off_scale], **look | _FINITE)
             for at, value in zip(x[off_scale], mse[off_scale], strict=True):
                 axes.text(at, top, f"↑\n{value:.2g}", color=look["color"], ha="center", va="top")
-        for strip in strips[1:]:
-            axes.axvline(strip - 0.5, color=style.PALE, linewidth=0.6)
+        axes.vlines(strips[1:] - 0.5, 0, top, color=style.PALE, linewidth=0.6)
+        step = ceil(len(strips) / _MOST_TICKS)
         labels = [
             f"{row.position:.3g}{dagger(study, row.theta)}\n{row.gamma:.2f}"
-            for row in thetas.itertuples()
+            for row in thetas[::step].itertuples()
         ]
-        step = 1 + (len(strips) - 1) // _MOST_TICKS
-        axes.set_xticks(strips[::step], labels[::step])
+        axes.set_xticks(strips[::step], labels)
         axes.set(
             xlabel=f"{rows.swept.iloc[0]} (above) and γ",
             xlim=(-0.5, len(strips) - 0.5),

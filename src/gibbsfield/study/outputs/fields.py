@@ -1,5 +1,7 @@
 """Sample fields."""
 
+from math import ceil
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -9,14 +11,15 @@ from gibbsfield.study.presentation.looks import POINT, theta_title
 from gibbsfield.study.presentation.output import Output
 from gibbsfield.study.presentation.sheet import Sheet
 
+_MOST_FIELDS = 24  # fill a page
 _MOST_KEYED = 6  # states whose shades of grey can be told apart; more get a scale
 _GREYS = "Greys"  # the palette's colours are estimators
 _PALEST = 0.15  # of that scale, so that a field stands out from the paper
 
 
 def fields(study: xr.Dataset) -> tuple[Sheet, pd.DataFrame]:
-    """A sample field at each θ. For chains each row is a path; in three dimensions a plane is
-    shown.
+    """A sample field at each θ, or at evenly spaced ones if they would overfill a page. For chains
+    each row is a path; in three dimensions a plane is shown.
     """
     return plot(study), numbers(study)
 
@@ -30,7 +33,8 @@ def numbers(study: xr.Dataset) -> pd.DataFrame:
 
 
 def plot(study: xr.Dataset) -> Sheet:
-    study = study.sortby(["sweep", "position"])
+    step = ceil(study.sizes["theta"] / _MOST_FIELDS)
+    study = study.sortby(["sweep", "position"]).isel(theta=slice(None, None, step))
     examples = study["example"].values
     states = np.unique(examples[np.isfinite(examples)])
     keyed = len(states) <= _MOST_KEYED

@@ -49,6 +49,12 @@ def bars(
     axes.plot(x, y, linestyle="-" if joined else "", linewidth=_THIN, zorder=3, **look)
 
 
+def lines(axes: Axes, x: ArrayLike, rows: np.ndarray, look: Look) -> None:
+    """A line for each row. One path with gaps holds them all, which draws quickly."""
+    with_gaps = np.pad(rows, [(0, 0), (0, 1)], constant_values=np.nan)
+    axes.plot(np.tile(np.append(x, np.nan), len(rows)), with_gaps.ravel(), **look)
+
+
 def dodged(frame: pd.DataFrame, x: str, by: str) -> pd.Series:
     """The places of the rows on a logarithmic axis of `x`, a little apart for each `by`."""
     axis_ratio = max(frame[x].max() / frame[x].min(), _LONE_RANGE**2)
