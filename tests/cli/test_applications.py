@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pydantic
 import pytest
+import xarray as xr
 from numpy.testing import assert_allclose
 
 from gibbsfield.analysis import data_analysis
@@ -17,11 +18,12 @@ ENTRY["statistics"] = {"a_50%": "x[0,0]*x[1,1]"}
 
 
 def results(folder, **changes):
-    application = DataAnalysis(**ENTRY | changes)
-    data_analysis.check(application)
-    data_analysis.run(application, f"{folder}/plot.nc", seed=1)
-    data_analysis.present(f"{folder}/plot.nc", folder)
-    return {name: Path(folder, name).read_bytes() for name in data_analysis.outputs("plot")}
+    analysis = DataAnalysis(**ENTRY | changes)
+    data_analysis.check(analysis, "study")
+    data_analysis.run(analysis, analysis.path, f"{folder}/plot.nc", seed=1, folder="study")
+    paths = {name: Path(folder, name) for name in data_analysis.outputs("plot")}
+    data_analysis.present(f"{folder}/plot.nc", list(paths.values()))
+    return {name: path.read_bytes() for name, path in paths.items()}
 
 
 def test_results_match_the_command_and_repeat(cli, field):
@@ -40,6 +42,43 @@ def test_results_match_the_command_and_repeat(cli, field):
     assert results("b", labels=[1, -1], level=0.9) == first
 
 
+def test_a_users_estimator_serves_the_config_and_the_command(cli, field, monkeypatch):
+    Path("study").mkdir()
+    Path("study/shrunk.py").write_text(
+        "def scaled(batch, *, by=1.0):\n    return by * batch.value('empirical')\n"
+    )
+    results("a", estimators=["empirical", "shrunk:scaled(by=0.5)"])
+    table = pd.read_csv("a/tables/applications/plot.csv")
+    assert table["estimator"].tolist() == ["empirical", "scaled(by=0.5)"]
+    assert table["value"][1] == pytest.approx(table["value"][0] / 2)
+    monkeypatch.chdir("study")
+    words = "-m", "ising", "-s", "x[0,0]*x[1,1]", "--estimators", "empirical,shrunk:scaled(by=0.5)"
+    found = cli("estimate", "../field.npy", *words, "--json").json
+    assert_allclose(np.ravel(found["value"]), table["value"])
+
+
+def test_an_analysis_prepares_its_table_as_the_command_does(cli):
+    random = np.random.default_rng(1)
+    table = pd.MultiIndex.from_product(
+        [[1, 2], ["A", "B"], ["n", "s"], range(40)], names=["date", "site", "plot", "t"]
+    ).to_frame(index=False)
+    table["cover"] = random.choice([11, 41, 42], len(table))
+    table.to_csv("trial.csv", index=False)
+    options = {"coords": "t", "where": {"date": 2}, "group": ["site", "plot"]}
+    options |= {"labels": [11, [41, 42]], "model": "markov", "statistics": {"forest": "x[0]"}}
+    analysis = DataAnalysis(**ENTRY | options, estimators=["empirical"])
+    # The job reads the file that it is given, from the config as it was stored.
+    stored = DataAnalysis.model_validate_json(analysis.model_dump_json())
+    data_analysis.run(stored, "trial.csv", "trial.nc", seed=0)
+    words = "--coords", "t", "--where", "date=2", "--group", "site,plot", "--labels", "11,41|42"
+    words += "-m", "markov", "-s", "x[0]", "--estimators", "empirical", "--json"
+    found = cli("estimate", "trial.csv", *words).json
+    expected = (table.query("date == 2")["cover"] > 40).mean()
+    assert found["value"][0][0] == pytest.approx(expected)
+    assert xr.load_dataset("trial.nc")["value"].item() == pytest.approx(expected)
+    assert "4 sequences pooled under one θ (A/n of 40 sites, " in found["attrs"]["data"]
+
+
 def test_a_field_without_a_fit_still_has_results(cli):
     np.save("field.npy", np.ones((8, 8)))
     latex = results("a")["tables/applications/plot.tex"].decode()
@@ -55,6 +94,9 @@ def test_a_field_without_a_fit_still_has_results(cli):
         ({"estimators": ["best"]}, "unknown estimator"),
         ({"statistics": {"a": "x[0,0]", "b": "x[0]"}}, "indices"),
         ({"labels": [False, True]}, "quote it"),
+        ({"where": {"sick": True}}, "quote it"),
+        ({"threshold": "mean"}, "a number or 'median'"),
+        ({"labels": [0, 1], "threshold": 0}, "exclude each other"),
         ({"lables": [0, 1]}, "lables"),
         ({"name": "../plot"}, "name"),
     ],

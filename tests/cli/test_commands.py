@@ -9,9 +9,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gibbsfield as gf
+from gibbsfield.cli import options
+from gibbsfield.io.reading_options import ReadingOptions
 
 DIAGONAL = "x[0,0]*x[1,1]"
 ISING = "--model", "ising", "--statistic", DIAGONAL
@@ -22,7 +25,7 @@ def test_help_imports_nothing_heavy():
     run = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"numpy", "numba", "xarray", "matplotlib", "snakemake"}
+    assert not imported & {"numpy", "pydantic", "numba", "xarray", "matplotlib", "snakemake"}
     assert DIAGONAL in run.stdout
 
 
@@ -36,6 +39,10 @@ main(["theory", "--model", "markov", "--theta", "0,1"])
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "2", "PYTHONIOENCODING": "ascii"}
     output = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
     assert output.splitlines()[-1] in ("{1}", "set()")
+
+
+def test_each_reading_option_has_a_flag():
+    assert list(options.READING) == list(ReadingOptions.model_fields)
 
 
 def test_version(cli):
@@ -88,8 +95,8 @@ def test_a_sample_reads_back_with_its_boundary(cli, boundary):
     Path("model.yaml").write_text(
         "states: [-1, 1]\npotential:\n  field: x[0,0]\n  coupling: x[0,0]*x[0,1] + x[0,0]*x[1,0]\n"
     )
-    options = "--theta", "-0.05,0.2", "--shape", "40x32", "--seed", 1, "--boundary", boundary
-    run = cli("sample", "--model", "model.yaml", *options, "-o", "field.nc")
+    words = "--theta", "-0.05,0.2", "--shape", "40x32", "--seed", 1, "--boundary", boundary
+    run = cli("sample", "--model", "model.yaml", *words, "-o", "field.nc")
     assert "exact" in run.out
     assert not run.err  # No progress bar without a terminal.
     drawn = gf.sample("ising", [-0.05, 0.2], (40, 32), seed=1, boundary=boundary)
@@ -186,6 +193,9 @@ ESTIMATE = "estimate", "field.npy", *ISING
         ((*SAMPLE, "8x8", "-o", "field.csv"), "must end in .nc"),
         ((*ESTIMATE, "--estimators", "best"), "unknown estimator"),
         ((*ESTIMATE, "--level", "95"), "level"),
+        ((*ESTIMATE, "--where", "date"), "--where is 'date'"),
+        ((*ESTIMATE, "--where", "date=2,plot=A"), "repeat --where"),
+        ((*ESTIMATE, "--where", "date=2", "--where", "date=3"), "'date' is given twice"),
         ((*ESTIMATE, "--thin", "two"), "--thin"),
         ((*ESTIMATE, "--model", "potts"), "'-1' is not among the states"),
         ((*ESTIMATE, "--plot", "plot.doc"), "--plot"),
@@ -213,8 +223,38 @@ def test_bad_input_exits_2_with_the_cause(cli, field, words, cause):
 def test_outputs_are_checked_before_the_data_are_read(cli, output, cause):
     Path("data.nc").write_text("not netCDF")
     Path("link.nc").symlink_to("data.nc")
-    assert cause in cli("estimate", "data.nc", *ISING, "-o", output, code=2).err
+    assert cause in cli("estimate", "data.nc", *ISING, "-o", output, "--force", code=2).err
     assert Path("data.nc").read_text() == "not netCDF"
+
+
+@pytest.mark.parametrize("name", ["a.nc", "a.png", "a.pdf", "a.svg"])
+def test_only_our_own_files_are_replaced_without_force(cli, field, name):
+    path = Path(name)
+    if path.suffix == ".nc":
+        xr.Dataset({"yield": 1.0}).to_netcdf(path)
+    else:
+        Figure().savefig(path)
+    theirs = path.read_bytes()
+    words = *ESTIMATE, "--estimators", "empirical", "-o" if path.suffix == ".nc" else "--plot", name
+    assert "--force" in cli(*words, code=2).err
+    assert path.read_bytes() == theirs
+    cli(*words, "--force")
+    assert path.read_bytes() != theirs
+    cli(*words)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [(*THEORY, "0,0"), (*SAMPLE, "4x4"), ("compare", "field.npy", "-m", "ising")],
+    ids=lambda words: words[0],
+)
+def test_each_command_knows_its_own_output(cli, field, words):
+    Path("a.nc").write_text("notes")
+    assert "--force" in cli(*words, "-o", "a.nc", code=2).err
+    cli(*words, "-o", "a.nc", "--force")
+    cli(*words, "-o", "a.nc")
+    xr.load_dataset("a.nc").assign_attrs(study="ising").to_netcdf("dataset.nc")
+    assert "--force" in cli(*words, "-o", "dataset.nc", code=2).err
 
 
 def test_a_failed_write_keeps_the_old_file(cli, monkeypatch):
@@ -224,7 +264,7 @@ def test_a_failed_write_keeps_the_old_file(cli, monkeypatch):
 
     Path("old.nc").write_text("old")
     monkeypatch.setattr(xr.Dataset, "to_netcdf", fail)
-    assert "No space" in cli(*SAMPLE, "8x8", "-o", "old.nc", code=2).err
+    assert "No space" in cli(*SAMPLE, "8x8", "-o", "old.nc", "--force", code=2).err
     assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("old.nc", "old")]
 
 

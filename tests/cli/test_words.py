@@ -47,3 +47,7 @@ def test_lists():
 )
 def test_digits_follow_the_error(value, error, text):
     assert with_error(value, error) == text
+
+
+def test_bars_join_labels_unless_escaped():
+    assert words.labels(r'41|42, "a,b",0\|1') == [["41", "42"], ["a,b"], ["0|1"]]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,20 +13,21 @@ import xarray as xr
 import gibbsfield as gf
 from gibbsfield.io.models import dimension, load_model
 from gibbsfield.io.readers import implied_by, read_fields
+from gibbsfield.io.reading_options import ReadingOptions
 from gibbsfield.model.local import Statistics
 from gibbsfield.model.model import Model
 
-_NAMES_SHOWN = 6
+_NAMES_SHOWN = 6  # Of pooled fields, so that their description fits in a line or two.
 
 
 def model_for(
     description: str | Mapping[str, Any],
     path: str | PathLike[str],
-    reading: Mapping[str, Any],
+    reading: ReadingOptions,
     statistics: Statistics | None = None,
 ) -> Model:
     """Build a model, completing a family from the file's kind, its options and the statistics."""
-    dim, q = implied_by(path, reading)
+    dim, q = implied_by(path, reading.keywords)
     return load_model(description, dim=dim or dimension(statistics), q=q)
 
 
@@ -39,21 +40,21 @@ class DataFile:
     arrays: dict[str, np.ndarray]
     boundary: str
     legend: list[str]  # Each finite state, with its label in the file.
-    reading: Mapping[str, Any]
+    reading: ReadingOptions
 
     @classmethod
     def read(
         cls,
         path: str | PathLike[str],
         model: Model,
-        reading: Mapping[str, Any],
+        reading: ReadingOptions,
         boundary: str | None = None,
     ) -> "DataFile":
         states = None if model.continuous else model.finite_states
-        fields = read_fields(path, states=states, dim=model.dim, **reading)
+        fields = read_fields(path, states=states, dim=model.dim, **reading.keywords)
         boundary = boundary or fields.boundary or "infinite"
         legend = [
-            f"{state:g}" + f" ({label})" * bool(label)
+            f"{state:g} ({label})" if label else f"{state:g}"
             for state, label in zip_longest(states or (), fields.labels)
         ]
         return cls(Path(path).name, model, fields.arrays, boundary, legend, reading)
@@ -74,23 +75,29 @@ class DataFile:
 
     def __str__(self) -> str:
         """Say which fields were read, and whether they are pooled or taken one by one."""
-        named = len(self.arrays) > 1 or self.reading.get("select")
-        parts = [
-            f"{name} " * bool(named) + "×".join(map(str, array.shape[-self.model.dim :]))
-            for name, array in self.arrays.items()
-        ]
-        text = ", ".join(parts[:_NAMES_SHOWN] + ["…"] * (len(parts) > _NAMES_SHOWN))
-        if len(parts) > 1:
-            text = f"{len(parts)} fields pooled under one θ ({text})"
-        elif named:
-            text = f"selected field {text}"
+        if len(self.arrays) > 1:
+            parts = [self._described(name) for name in islice(self.arrays, _NAMES_SHOWN)]
+            if len(self.arrays) > _NAMES_SHOWN:
+                parts.append("…")
+            kind = "sequences" if self.model.dim == 1 else "fields"
+            text = f"{len(self.arrays):,} {kind} pooled under one θ ({', '.join(parts)})"
+        elif self.reading.select:
+            text = f"selected field {self._described(next(iter(self.arrays)))}"
         elif self.first.ndim > self.model.dim:
-            text = f"{len(self.first):,} replicates of {text}, taken one by one"
-        if (thin := self.reading.get("thin", 1)) > 1:
-            text += f", after thinning by {thin}"
+            text = f"{len(self.first):,} replicates of {_sides(self.first[0])}, taken one by one"
+        else:
+            text = _sides(self.first)
+        for column, values in self.reading.where.items():
+            text += f", where {column} is {' or '.join(values)}"
+        if self.reading.thin > 1:
+            text += f", after thinning by {self.reading.thin}"
         if unseen := sum(int(np.isnan(array).sum()) for array in self.arrays.values()):
             text += f", {unseen:,} sites unobserved"
         return f"{self.source}: {text}, boundary {self.boundary}"
+
+    def _described(self, name: str) -> str:
+        array = self.arrays[name]
+        return f"{name} of {len(array):,} sites" if array.ndim == 1 else f"{name} {_sides(array)}"
 
     def estimate(self, statistics: Statistics, **options: Any) -> xr.Dataset:
         result = gf.estimate(self.model, statistics=statistics, **self.arguments, **options)
@@ -99,3 +106,7 @@ class DataFile:
     def credited(self, result: xr.Dataset) -> xr.Dataset:
         """Record with a result what it was computed from."""
         return result.assign_attrs(data=str(self), states=", ".join(self.legend))
+
+
+def _sides(array: np.ndarray) -> str:
+    return "×".join(map(str, array.shape))

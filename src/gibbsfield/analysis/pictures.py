@@ -1,6 +1,7 @@
 """Flat pictures of the data and of a draw from the fitted model, stored beside the estimates."""
 
 import json
+from functools import partial
 from math import ceil, prod
 
 import numpy as np
@@ -13,36 +14,40 @@ from gibbsfield.model.states import Interval
 
 _LINE = 100  # A sequence is set in lines, like text.
 _LONGEST = {1: 20 * _LINE, 2: 384}  # Past this, single sites could not be told apart in print.
-_LONGEST_IN_SLICE = 96
-_SWEEPS = 2000
+_LONGEST_IN_SLICE = 96  # The draw beside a slice needs a whole volume around it.
+_SWEEPS = 2000  # Where no exact draw can be had: enough for the eye.
 
 
-def with_pictures(result: xr.Dataset, observed: DataFile, seed: int) -> xr.Dataset:
+def with_pictures(result: xr.Dataset, data_file: DataFile, seed: int) -> xr.Dataset:
     """Add `picture`[panel, row, column] to the result for one field. A panel's name is its title.
 
     Of several replicates, only the first is kept.
     """
-    model, (name, data) = observed.model, next(iter(observed.arrays.items()))
-    title = f"Data, {name}" if len(observed.arrays) > 1 else "Data"
+    model = data_file.model
+    name, data = next(iter(data_file.arrays.items()))
+    title = f"Data, {name}" if len(data_file.arrays) > 1 else "Data"
     if "replicate" in result.dims:
-        result, data, title = result.isel(replicate=0), data[0], "Data, replicate 0"
+        result = result.isel(replicate=0)
+        data = data[0]
+        title = "Data, replicate 0"
     part, description = _visible(data)
     panels = {title + description: part}
-    if result["theta"].notnull().all():
-        whole = part.shape == data.shape
-        options = {"seed": seed, "boundary": observed.boundary if whole else "infinite"}
+    if np.isfinite(result["theta"]).all():
+        boundary = data_file.boundary if part.shape == data.shape else "infinite"
+        draw = partial(gf.sample, model, result["theta"], part.shape, seed=seed, boundary=boundary)
+        title = "A draw from the fitted model"
         try:
-            draw = gf.sample(model, result["theta"].values, part.shape, **options)
+            field = draw()
         except SamplingError:
-            draw = gf.sample(model, result["theta"].values, part.shape, **options, sweeps=_SWEEPS)
-        how = f" (approximate: {_SWEEPS:,} sweeps)" * (draw.attrs["quality"] == "approximate")
-        panels[f"A draw from the fitted model{how}"] = np.where(np.isnan(part), np.nan, draw[0])
+            field = draw(sweeps=_SWEEPS)
+            title += f" (approximate: {_SWEEPS:,} sweeps)"
+        panels[title] = np.where(np.isnan(part), np.nan, field[0])
     states = model.states
     attrs: dict[str, object]
     if isinstance(states, Interval):
         attrs = {"interval": [states.low, states.high]}
     else:
-        attrs = {"states": list(states), "legend": json.dumps(observed.legend)}
+        attrs = {"states": list(states), "legend": json.dumps(data_file.legend)}
     pictures = np.array([_flat(panel) for panel in panels.values()])
     picture = ("panel", "row", "column"), pictures, attrs | {"long_name": "states, for the figure"}
     return result.assign(picture=picture).assign_coords(panel=list(panels))

@@ -4,7 +4,7 @@ The library is imported inside the commands: it takes a second, and `--help` nee
 """
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
@@ -12,7 +12,11 @@ from typer import Option
 import gibbsfield as gf
 from gibbsfield.cli import options, study_commands, words
 from gibbsfield.cli.destinations import Destinations
+from gibbsfield.cli.ownership import PLOT_TITLE
 from gibbsfield.errors import InputError
+
+if TYPE_CHECKING:
+    from gibbsfield.io.reading_options import ReadingOptions
 
 app = typer.Typer(
     help="Efficient estimation of local statistics in lattice Gibbs fields.",
@@ -59,10 +63,12 @@ def theory(
     seed: options.Seed = 0,
     json: options.Json = False,
     output: options.Output = None,
+    force: options.Force = False,
 ) -> None:
     """Means and asymptotic variances at a given θ."""
-    destinations = Destinations(json, output, inputs=[model, fit])
-    values, statistics = words.theta(theta), words.statistics(statistic)
+    destinations = Destinations(json, output, force=force, inputs=[model, fit])
+    values = words.theta(theta)
+    statistics = words.statistics(statistic)
     if stderr is not None and not statistics:
         raise InputError("--stderr needs a --statistic, whose standard error it is.")
     from gibbsfield.cli import reports
@@ -100,10 +106,12 @@ def sample(
     ] = None,
     json: options.Json = False,
     output: options.Output = None,
+    force: options.Force = False,
 ) -> None:
     """Draw fields from a model, exactly by default."""
-    destinations = Destinations(json, output, inputs=[model])
-    values, sides = words.theta(theta), words.shape(shape)
+    destinations = Destinations(json, output, force=force, inputs=[model])
+    values = words.theta(theta)
+    sides = words.shape(shape)
     from gibbsfield.cli import console, reports
     from gibbsfield.io.models import load_model
 
@@ -128,7 +136,7 @@ def sample(
 def estimate(
     file: options.File,
     *,
-    reading: dict[str, Any],
+    reading: "ReadingOptions",
     model: options.Model,
     statistic: options.Statistics,
     estimators: options.Estimators = None,
@@ -146,6 +154,7 @@ def estimate(
     seed: options.Seed = 0,
     json: options.Json = False,
     output: options.Output = None,
+    force: options.Force = False,
     plot: Annotated[
         Path | None,
         Option(
@@ -154,18 +163,21 @@ def estimate(
     ] = None,
 ) -> None:
     """Estimate from a data file, and test the model."""
-    destinations = Destinations(json, output, plot, inputs=[file, model])
+    destinations = Destinations(json, output, plot, force=force, inputs=[file, model])
     statistics = words.statistics(statistic) or {}
     from gibbsfield.analysis.data_file import DataFile, model_for
     from gibbsfield.cli import console, reports
+    from gibbsfield.estimators.registry import DEFAULT, resolve_all
 
+    # A typing mistake should not wait for a large file.
     loaded = model_for(model, file, reading, statistics)
-    loaded.statistics(statistics)  # A typing mistake should not wait for a large file.
-    observed = DataFile.read(file, loaded, reading, boundary)
+    loaded.statistics(statistics)
+    chosen = resolve_all(words.estimators(estimators) or DEFAULT)
+    data_file = DataFile.read(file, loaded, reading, boundary)
     with console.progress("Estimating") as progress:
-        result = observed.estimate(
+        result = data_file.estimate(
             statistics,
-            estimators=words.estimators(estimators) or ("empirical", "efficient"),
+            estimators=chosen,
             level=level,
             bootstrap=bootstrap,
             engine=engine,
@@ -179,7 +191,9 @@ def estimate(
             from gibbsfield.analysis import plot as data_plot
 
             with console.progress("Plotting"):
-                data_plot.save(pictures.with_pictures(result, observed, seed), [plot])
+                data_plot.save(
+                    pictures.with_pictures(result, data_file, seed), [plot], Title=PLOT_TITLE
+                )
     finally:
         destinations.send(result, lambda: reports.estimate(result, model))
 
@@ -189,7 +203,7 @@ def estimate(
 def compare(
     file: options.File,
     *,
-    reading: dict[str, Any],
+    reading: "ReadingOptions",
     model: Annotated[
         list[str],
         Option("--model", "-m", metavar="MODEL", help=f"{options.MODEL_HELP} Repeat for each."),
@@ -198,16 +212,17 @@ def compare(
     seed: options.Seed = 0,
     json: options.Json = False,
     output: options.Output = None,
+    force: options.Force = False,
 ) -> None:
     """Rank models of one data file by AIC and BIC."""
-    destinations = Destinations(json, output, inputs=[file, *model])
+    destinations = Destinations(json, output, force=force, inputs=[file, *model])
     from gibbsfield.analysis.data_file import DataFile, model_for
     from gibbsfield.cli import console, reports
 
     models = {text: model_for(text, file, reading) for text in model}
-    observed = DataFile.read(file, models[model[0]], reading, boundary)
+    data_file = DataFile.read(file, models[model[0]], reading, boundary)
     with console.progress("Fitting"):
-        result = observed.credited(gf.compare(models, **observed.arguments, seed=seed))
+        result = data_file.credited(gf.compare(models, **data_file.arguments, seed=seed))
     destinations.send(result, lambda: reports.compare(result))
 
 

@@ -9,7 +9,8 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 
 ABSENT = "–"
-_UNLIMITED = 100_000
+_UNLIMITED = 100_000  # Columns: wider than any table.
+_MOST_DIGITS = 9  # More would not help a reader, though --json has them.
 
 
 def show(parts: Iterable[RenderableType]) -> None:
@@ -36,17 +37,19 @@ def table(labels: Mapping[str, Sequence[str]], numbers: Mapping[str, Sequence[st
 
 
 def number(value: float, digits: int = 6) -> str:
+    # Adding 0.0 turns -0.0 into 0.0.
     return ABSENT if math.isnan(value) else f"{value + 0.0:.{digits}g}"
 
 
 def with_error(value: float, error: float) -> str:
     """Write `value ± error`, with one digit more than the error leaves sure, and at most nine."""
     if not (math.isfinite(value) and math.isfinite(error) and error):
-        return number(value, 9)
-    if abs(value) < error / 10:
+        return number(value, _MOST_DIGITS)
+    if abs(value) < error / 10:  # Even its first digit lies below the error's.
         return f"0 ± {error:.1g}"
     sure = math.log10(abs(value) / error)
-    return f"{number(value, max(math.ceil(min(sure, 8)) + 1, 1))} ± {error:.1g}"
+    digits = math.ceil(min(sure + 1, _MOST_DIGITS))
+    return f"{number(value, max(digits, 1))} ± {error:.1g}"
 
 
 @contextmanager
@@ -59,5 +62,5 @@ def progress(label: str) -> Iterator[Callable[[int, int], None] | None]:
     from rich.progress import Progress
 
     with Progress(console=console, transient=True, redirect_stdout=False) as bar:
-        problem = bar.add_task(label, total=None)
-        yield lambda done, total: bar.update(problem, completed=done, total=total)
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

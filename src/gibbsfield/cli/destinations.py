@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gibbsfield.cli.ownership import is_ours
 from gibbsfield.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,14 +24,17 @@ class Destinations:
         output: Path | None,
         plot: Path | None = None,
         *,
+        force: bool,
         inputs: Sequence[Path | str | None],
     ) -> None:
-        self.as_json, self.output = as_json, output
+        """With `force`, a file that gibbsfield did not write may be replaced; an input never is."""
+        self.as_json = as_json
+        self.output = output
         sources = [Path(source) for source in inputs if source]
         if output is not None:
-            _check("-o", output, (".nc", ".nc4"), sources)
+            _check("-o", output, (".nc", ".nc4"), sources, force)
         if plot is not None:
-            _check("--plot", plot, (".png", ".pdf", ".svg"), sources)
+            _check("--plot", plot, (".png", ".pdf", ".svg"), sources, force)
 
     def send(self, result: "xr.Dataset", report: Callable[[], Iterable["RenderableType"]]) -> None:
         from gibbsfield.cli import console
@@ -46,7 +50,9 @@ class Destinations:
             console.show(report())
 
 
-def _check(option: str, path: Path, suffixes: Sequence[str], sources: Sequence[Path]) -> None:
+def _check(
+    option: str, path: Path, suffixes: Sequence[str], sources: Sequence[Path], force: bool
+) -> None:
     try:
         if path.is_dir():
             raise InputError(f"{option} {path} is a folder; name a file.")
@@ -54,6 +60,11 @@ def _check(option: str, path: Path, suffixes: Sequence[str], sources: Sequence[P
             raise InputError(f"{option} {path} would overwrite the input; choose another name.")
         if path.suffix.lower() not in suffixes:
             raise InputError(f"{option} {path}: the name must end in {' or '.join(suffixes)}.")
+        if path.exists() and not force and not is_ours(path):
+            raise InputError(
+                f"{option} {path} exists, and has no mark that gibbsfield wrote it. Choose another "
+                "name, or replace it with --force."
+            )
         tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:
         raise InputError(

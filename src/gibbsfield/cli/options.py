@@ -34,8 +34,8 @@ Estimators = Annotated[
         "--estimators",
         "--estimator",
         metavar="LIST",
-        help="From empirical, efficient, pseudo, plugin, stochastic and sphere; settings go in "
-        "brackets. The default is the first two.",
+        help="Names, with any settings in brackets, or your own as module:function. An unknown "
+        "name lists the built-in ones.",
     ),
 ]
 Boundary = Annotated[
@@ -55,41 +55,51 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object in place of 
 Output = Annotated[
     Path | None, Option("--output", "-o", metavar="FILE.nc", help="Write the result as netCDF.")
 ]
+Force = Annotated[
+    bool, Option("--force", help="Replace an output file even if gibbsfield did not write it.")
+]
 
-# Each keyword of `read_fields`: how its text is read, an example, and its help.
-_READING: dict[str, tuple[Callable[[str], Any], str, str]] = {
+# How each field of `ReadingOptions` is typed: what reads its text, an example, and its help.
+READING: dict[str, tuple[Callable[[Any], Any], str, str]] = {
     "coords": (words.split, "ROW,COL", "A long table's coordinate columns, in array-axis order."),
-    "value": (str, "NAME", "The column, netCDF variable or GeoTIFF band to read."),
-    "labels": (words.split, "LIST", "The file's labels, in the order of the model's states."),
+    "value": (str, "NAME", "The column, netCDF variable or band to read."),
+    "sequence": (words.split, "FIRST,LAST", "The columns that hold one sequence a row."),
+    "where": (words.conditions, "NAME=LIST", "Keep the rows with these values. Repeat for more."),
+    "group": (words.split, "LIST", "The columns that split a long table into pooled fields."),
+    "select": (words.split, "LIST", "The groups, FASTA records or sheets to keep."),
+    "labels": (words.labels, "LIST", "The file's label for each state in turn; 'A|B' joins two."),
     "missing": (words.split, "LIST", "Labels that mean unobserved, besides empty, NA and NaN."),
     "threshold": (str, "CUT", "A number, or median. Values above it take the second state."),
     "bins": (words.bins, "LIST|N", "Cut points, or a count of equal-frequency bins."),
     "rescale": (words.split, "LOW,HIGH", "For continuous states: map this range onto [0, 1]."),
-    "thin": (words.thin, "N", "Keep each N-th site along every axis."),
-    "group": (str, "NAME", "The column that splits a long table into fields, pooled under one θ."),
-    "select": (words.split, "LIST", "The groups, FASTA records or sheets to keep."),
+    "thin": (str, "N", "Keep each N-th site along every axis."),
 }
+_REPEATABLE = ("where",)
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's argument `reading` by an option for each keyword of `read_fields`."""
+    """Replace a command's argument `reading` by an option for each field of `ReadingOptions`."""
 
     @wraps(command)
     def wrapper(**given: Any) -> None:
-        texts = {name: given.pop(name) for name in _READING}
-        reading = {name: _READING[name][0](x) for name, x in texts.items() if x is not None}
-        command(**given, reading=reading)
+        from gibbsfield.io.reading_options import ReadingOptions  # pydantic would slow `--help`.
 
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
-    added = [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=None,
-            annotation=Annotated[str | None, Option(f"--{name}", metavar=example, help=text)],
+        texts = {name: given.pop(name) for name in READING}
+        typed = {name: READING[name][0](text) for name, text in texts.items() if text is not None}
+        command(**given, reading=ReadingOptions.from_keywords(typed))
+
+    parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
+    for name, (_, example, help_text) in READING.items():
+        kind = list[str] if name in _REPEATABLE else str
+        option = Option(f"--{name}", metavar=example, help=help_text)
+        parameters.append(
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=None,
+                annotation=Annotated[kind | None, option],
+            )
         )
-        for name, (_, example, text) in _READING.items()
-    ]
-    wrapper.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {p.name: p.annotation for p in own + added}
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {p.name: p.annotation for p in parameters}
     return wrapper

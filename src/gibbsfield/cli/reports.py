@@ -14,7 +14,9 @@ from gibbsfield.cli.console import ABSENT, number, table, with_error
 
 Parts = Iterator[RenderableType]
 
-_REPLICATES_SHOWN = 10
+_REPLICATES_SHOWN = 10  # As many as fit on a screen.
+_NEGLIGIBLE = 0.01  # A numerical error below this share of the standard error is not shown.
+_UNWRAPPED = 200  # Columns: a drawn field keeps each of its rows on one line.
 _THEORY_WARNINGS = {
     "outside_dobrushin": "θ is outside Dobrushin's region (γ ≥ 1), so the field may not be unique "
     "and the theory gives no guarantee.",
@@ -76,8 +78,11 @@ def theory(result: xr.Dataset, stderr: float | None, fit: str | None) -> Parts:
 
 
 def _limits(result: xr.Dataset, stderr: float | None) -> Table:
-    labels = [name[4:] for name in map(str, result) if name[:4] == "var_" and name[-6:] != "_error"]
-    parts = ["mean", "mean_error", "var", "var_error"] + ["sites"] * (stderr is not None)
+    variances = [name for name in map(str, result) if name.startswith("var_")]
+    labels = [name.removeprefix("var_") for name in variances if not name.endswith("_error")]
+    parts = ["mean", "mean_error", "var", "var_error"]
+    if stderr is not None:
+        parts.append("sites")
 
     def stacked(part: str) -> xr.DataArray:
         kind, mark, error = part.partition("_")
@@ -94,7 +99,9 @@ def _limits(result: xr.Dataset, stderr: float | None) -> Table:
         columns = {"tends to": _with_errors(limits, "mean")} | columns
     if stderr is not None:
         sites = limits["sites"].where(positive).values.ravel()
-        columns[f"sites for s.e. {stderr:g}"] = [ABSENT if n != n else f"{n:,.0f}" for n in sites]
+        columns[f"sites for s.e. {stderr:g}"] = [
+            ABSENT if np.isnan(n) else f"{n:,.0f}" for n in sites
+        ]
     return table(_labels(limits["var"]), columns)
 
 
@@ -109,7 +116,7 @@ def sample(field: xr.DataArray, show_values: bool) -> Parts:
     shape = "×".join(map(str, field.shape[1:]))
     yield f"{count} of {shape}, boundary {attrs['boundary']}, seed {attrs['seed']}: {quality}."
     if show_values:
-        yield np.array2string(field.values[0], max_line_width=200, precision=3)
+        yield np.array2string(field.values[0], max_line_width=_UNWRAPPED, precision=3)
         yield "This is the first field. Save all values with -o FILE.nc, or print them with --json."
 
 
@@ -122,7 +129,8 @@ def estimate(result: xr.Dataset, model: str) -> Parts:
     )
     yield _caveat(result)
     states = result.attrs["states"]
-    yield f"Data:  {result.attrs['data']}\nModel: {model}" + f", states {states}" * bool(states)
+    described = f"{model}, states {states}" if states else model
+    yield f"Data:  {result.attrs['data']}\nModel: {described}"
     if batch:
         yield from _batch(result)
         return
@@ -154,7 +162,7 @@ def _estimates(result: xr.Dataset) -> Table:
         _interval_heading(result): _intervals(result["lower"], result["upper"]),
     }
     # Only simulation leaves a numerical error that matters beside the standard error.
-    if (result["value_error"] > result["stderr"] / 100).any():
+    if (result["value_error"] > _NEGLIGIBLE * result["stderr"]).any():
         columns["numerical error"] = _cells(result["value_error"], 2)
     return table(_labels(result["value"]), columns)
 
@@ -193,7 +201,8 @@ def _batch_advice(result: xr.Dataset) -> str:
 def _batch(result: xr.Dataset) -> Parts:
     values = result["value"].transpose(..., "statistic", "estimator")
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Too few values.
-        mean, spread = values.mean("replicate"), values.std("replicate", ddof=1)
+        mean = values.mean("replicate")
+        spread = values.std("replicate", ddof=1)
     columns = {
         "replicates with a value": [f"{n:,}" for n in values.count("replicate").values.flat],
         "their mean": _cells(mean),
@@ -201,7 +210,7 @@ def _batch(result: xr.Dataset) -> Parts:
     }
     yield table(_labels(mean), columns)
     yield _estimates(result.isel(replicate=slice(_REPLICATES_SHOWN)))
-    shown = f"These are the first {_REPLICATES_SHOWN}. " * (len(values) > _REPLICATES_SHOWN)
+    shown = f"These are the first {_REPLICATES_SHOWN}. " if len(values) > _REPLICATES_SHOWN else ""
     yield f"{shown}For each replicate's θ̂, test and advice, use -o FILE.nc or --json."
 
 
@@ -222,6 +231,6 @@ def compare(result: xr.Dataset) -> Parts:
         "BIC": ranked["bic"],
         "γ": ranked["gamma"],
     }.items():
-        columns[heading] = [ABSENT if x != x else f"{x:.2f}" for x in values.values]
+        columns[heading] = [ABSENT if np.isnan(x) else f"{x:.2f}" for x in values.values]
     columns["status"] = ranked["status"].values.tolist()
     yield table(_labels(ranked["aic"]), columns)

@@ -2,15 +2,14 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 from gibbsfield.errors import InputError
-
-Value = TypeVar("Value")
+from gibbsfield.model.labelled import distinct
 
 # The = of a name is no part of ==, <=, >= or !=, and stands before any site.
 _NAMED = re.compile(r"(?P<name>(?:(?!\bx\s*\[)[^=])*[^=<>!\s])\s*=(?!=)(?P<expression>.*)", re.S)
+_BAR = re.compile(r"(?<!\\)\|")
 
 
 def split(text: str) -> list[str]:
@@ -31,7 +30,7 @@ def theta(text: str) -> list[float] | dict[str, float]:
         return values
     if not all(names):
         raise InputError(f"--theta is {text!r}; name every parameter, or none.")
-    return _distinct(zip(names, values, strict=True), "parameter")
+    return distinct(zip(names, values, strict=True), "parameter")
 
 
 def shape(text: str) -> tuple[int, ...]:
@@ -41,31 +40,37 @@ def shape(text: str) -> tuple[int, ...]:
     return tuple(map(int, sides))
 
 
-def thin(text: str) -> int | str:
-    """Anything but a whole number is left for the reader to refuse."""
-    return int(text) if text.strip().isdecimal() else text
+def labels(text: str) -> list[list[str]]:
+    r"""Read `41|42,11`: commas part the states, and bars one state's labels. \| is a plain bar."""
+    return [[x.replace(r"\|", "|") for x in _BAR.split(state)] for state in split(text)]
+
+
+def conditions(texts: Sequence[str]) -> dict[str, list[str]]:
+    """Read `date=2` or `plot=A,B`."""
+    pairs = []
+    for text in texts:
+        column, equals, values = text.partition("=")
+        if not equals or "=" in values:
+            raise InputError(
+                f"--where is {text!r}; give a column and its values, such as plot=A,B, and repeat "
+                "--where for another column."
+            )
+        pairs.append((column.strip(), split(values)))
+    return distinct(pairs, "column")
 
 
 def bins(text: str) -> int | list[str]:
+    """A whole number alone is a count of bins; anything else is cut points."""
     return int(text) if text.strip().isdecimal() else split(text)
 
 
 def statistics(texts: Sequence[str] | None) -> dict[str, str] | None:
     """Read `name=expression`. An expression alone is its own name."""
     pairs = [m.groups() if (m := _NAMED.fullmatch(text)) else (text, text) for text in texts or ()]
-    return _distinct(((name.strip(), f.strip()) for name, f in pairs), "statistic") or None
+    return distinct(((name.strip(), f.strip()) for name, f in pairs), "statistic") or None
 
 
 def estimators(texts: Sequence[str] | None) -> list[str]:
     """Split at the commas outside brackets, which hold an estimator's settings."""
     labels = (label.strip() for text in texts or () for label in re.split(r",(?![^()]*\))", text))
     return list(dict.fromkeys(labels))
-
-
-def _distinct(pairs: Iterable[tuple[str, Value]], kind: str) -> dict[str, Value]:
-    found = {}
-    for name, value in pairs:
-        if name in found:
-            raise InputError(f"the {kind} {name!r} is given twice; rename or drop one.")
-        found[name] = value
-    return found
