@@ -103,6 +103,16 @@ def test_one_sequence_a_row(read, frame, options):
     assert_array_equal(list(read(frame, states=range(3), dim=1, **options).values()), SEQUENCES)
 
 
+def test_rows_that_may_not_run_in_time_are_refused(read):
+    with pytest.raises(InputError, match="not in the order of time"):
+        read(WEEKS.iloc[:, ::-1], states=range(3), dim=1)
+    with pytest.raises(InputError, match="not in the order of time"):
+        read(WEEKS.iloc[:, [0, 2, 1, 3]], dim=1, sequence=["week0", "week3"])
+    timed = pd.DataFrame({"t": np.arange(2, 14) ** 1.5, "y": SEQUENCES[:, 0]})
+    with pytest.raises(InputError, match="column 1 is sorted"):
+        read(timed, dim=1, header=False)
+
+
 def test_sequences_may_be_chosen_and_may_end_early(read):
     frame = pd.DataFrame({"sex": list("fmf"), "mon": [1, 0, 0], "tue": [0, 1, None]})
     found = read(frame, states=[0, 1], dim=1, sequence=["mon", "tue"], where={"sex": "f"})

@@ -10,7 +10,7 @@ from gibbsfield.io.readers.cells import Cells
 from gibbsfield.io.readers.grid import Grid, check_size
 from gibbsfield.io.readers.reading import Reading
 from gibbsfield.io.readers.spacing import lattice_steps
-from gibbsfield.io.readers.words import find, key, listing, numbers, pick
+from gibbsfield.io.readers.words import check_time_order, find, key, listing, numbers, pick
 
 TITLE_ROWS = 100  # The header is looked for this far down.
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
@@ -36,6 +36,7 @@ def read(cells: Cells, name: str, options: Reading) -> dict[str, Grid]:
     if ends:
         if ends[0] >= ends[1]:
             raise InputError("--sequence takes its first column, and then a later one.")
+        check_time_order(header[ends[0] : ends[1] + 1])
         columns = range(ends[0], ends[1] + 1)
         return {name: cells.sequences(cells.block(rows, columns), rows, columns.start)}
     value = _value_column(header, axes + groups + conditions, options.value)

@@ -4,7 +4,6 @@ For a model in one dimension, each row of a matrix is a sequence.
 """
 
 import math
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,9 +13,8 @@ from gibbsfield.io.readers.cells import Cells
 from gibbsfield.io.readers.grid import Grid, check_shape, check_size
 from gibbsfield.io.readers.reading import Reading
 from gibbsfield.io.readers.spacing import ROUNDING
-from gibbsfield.io.readers.words import listing, number, numbers
+from gibbsfield.io.readers.words import check_time_order, counted, listing, number, numbers
 
-_PREFIX = re.compile(r"[^\W\d][^\d]*(?=\d+$)")  # The V of V1, or the col_ of col_0.
 _LEADING_COLUMNS = 8  # Where a long table's coordinates are looked for.
 _CHANCE = 1e-3  # Below this, a pattern in a matrix's cells is taken to be no accident.
 # So many numbers are seldom evenly spaced, or sorted, by accident.
@@ -56,6 +54,13 @@ def read(cells: Cells, options: Reading) -> Grid:
         )
     shape = codes.shape
     if options.dim == 1 and 1 not in shape:
+        if header:
+            check_time_order(first_row[index:])
+        if len(rows) >= _SORTED_RUN and _sorted(cells.words[codes[:, 0]].tolist()):
+            raise InputError(
+                f"column {left + 1} is sorted, like times or names, so the rows may not be "
+                "sequences. Name the columns, and give --coords and --value, or --sequence."
+            )
         return cells.sequences(codes, rows, left)
     cells.refuse_gaps(rows[0], shape[1])
     if options.dim == 1:
@@ -148,8 +153,7 @@ def _numbering(words: Sequence[str]) -> bool:
     """Whether words count positions: 0, 1, 2 or V1, V2 or, if it is no accident, 10, 20, 30, 40."""
     if len(words) < 2:
         return False
-    prefix = _PREFIX.match(words[0])
-    values = numbers([word.removeprefix(prefix[0]) for word in words] if prefix else words)
+    values = counted(words)
     if not np.isfinite(values).all():
         return False
     gaps = np.diff(values)

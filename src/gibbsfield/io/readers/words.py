@@ -10,6 +10,7 @@ import numpy as np
 from gibbsfield.errors import InputError
 
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_PREFIX = re.compile(r"[^\W\d][^\d]*(?=\d+$)")  # The V of V1, or the col_ of col_0.
 # So much of a word, and of a list, that a message stays a few lines long.
 SHOWN_LENGTH = 60
 _SHOWN_WORDS = 12
@@ -31,6 +32,19 @@ def key(word: str) -> str | float:
 
 def numbers(words: Sequence[str]) -> np.ndarray:
     return np.fromiter(map(number, words), float, len(words))
+
+
+def counted(words: Sequence[str]) -> np.ndarray:
+    """The numbers in names such as V1, V2; NaN where a name does not start as the first does."""
+    prefix = _PREFIX.match(words[0])
+    return numbers([word.removeprefix(prefix[0]) for word in words] if prefix else words)
+
+
+def check_time_order(columns: Sequence[str]) -> None:
+    """Refuse a sequence's columns if their numbers do not rise, as in week1, week10, week2."""
+    times = counted(columns)
+    if np.isfinite(times).all() and (np.diff(times) <= 0).any():
+        raise InputError(f"the columns {listing(columns)} are not in the order of time. Sort them.")
 
 
 def doubtful_comma(words: Sequence[str], semicolons: bool) -> int | None:
