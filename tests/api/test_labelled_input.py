@@ -181,3 +181,24 @@ def test_refused_functions(functions, cause):
 def test_a_labelled_table_is_not_read_by_position():
     with pytest.raises(gf.InputError, match="neither labels"):
         gf.LocalFunction.from_table([(0,)], pd.Series({1: 5.0, -1: 2.0}))
+
+
+def test_replicates_keep_their_labels(tori):
+    assert means(tori.assign_coords(replicate=list("abc")).T)["replicate"].values.tolist() == [
+        *"abc"
+    ]
+
+
+def test_compare_and_estimate_density_read_labels_too():
+    random = np.random.default_rng(1)
+    signs = pd.Series(random.choice([-1, 1], 50))
+    models = pd.Series({"chain": "ising(dim=1)"})
+    assert gf.compare(models, signs)["model"].values.tolist() == ["chain"]
+    with pytest.raises(gf.InputError, match="not evenly spaced"):
+        gf.compare(models, signs.drop(7))
+
+    values = np.ma.masked_greater(random.random((12, 10)), 0.8)
+    pair = [(0, 0), (0, 1)]
+    expected = gf.estimate_density(values.filled(nan), pair).coefficients
+    for data in values, list(values), xr.DataArray(values, dims=("axis0", "axis1")).T:
+        assert_array_equal(gf.estimate_density(data, pair).coefficients, expected)

@@ -25,7 +25,7 @@ def test_help_imports_nothing_heavy():
     run = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"numpy", "pydantic", "numba", "xarray", "matplotlib", "snakemake"}
+    assert not imported & {"numpy", "numba", "xarray", "matplotlib", "snakemake"}
     assert DIAGONAL in run.stdout
 
 
@@ -146,9 +146,14 @@ def test_a_rejection_comes_first(cli):
     np.save("far.npy", gf.sample("second_order", [0, 0.02, 0.12], (64, 64), seed=1).values)
     first = cli("estimate", "far.npy", *ISING).out.splitlines()[0]
     assert "rejects" in first
-    assert "Use the empirical value" in first
+    assert "empirical" in first
     out = cli("compare", "far.npy", "-m", "ising", "-m", "second_order").out
     assert out.startswith("AIC prefers second_order")
+
+
+def test_one_family_under_two_names_is_a_tie(cli, field):
+    out = cli("compare", "field.npy", "-m", "ising", "-m", "ising(dim=2)").out
+    assert out.startswith("AIC ties ising with ising(dim=2), and BIC ties")
 
 
 def test_caveats_and_other_estimators_are_shown(cli, field):

@@ -9,10 +9,11 @@ from numpy.testing import assert_array_equal
 import gibbsfield as gf
 from gibbsfield.analysis.data_file import DataFile
 from gibbsfield.analysis.pictures import with_pictures
+from gibbsfield.io.reading_options import ReadingOptions
 
 
 def picture(model, data, statistic):
-    observed = DataFile("a", model, {"a": data}, "infinite", ["low", "high"], {})
+    observed = DataFile("a", model, {"a": data}, "infinite", ["low", "high"], ReadingOptions())
     result = observed.estimate(statistic, estimators=["empirical"])
     return result, lambda result: with_pictures(result, observed, seed=1)["picture"]
 

@@ -47,6 +47,7 @@ def check(analysis: DataAnalysis, folder: FilePath = ".") -> None:
     """
     from gibbsfield.analysis.data_file import model_for
     from gibbsfield.fitting.problem import EstimationProblem
+    from gibbsfield.inference.estimator_set import EstimatorSet
     from gibbsfield.io.readers.reading import Reading
 
     # An edit to a model file would not rerun the job, as one to the config does.
@@ -58,8 +59,7 @@ def check(analysis: DataAnalysis, folder: FilePath = ".") -> None:
     states = None if model.continuous else model.finite_states
     Reading(**analysis.keywords, states=states, dim=model.dim).check()
     problem = EstimationProblem(model, model.statistics(analysis.statistics))
-    for estimator in registry.resolve_all(analysis.estimators, folder):
-        estimator.check(problem)
+    EstimatorSet(problem, registry.resolve_all(analysis.estimators, folder))
 
 
 def outputs(name: str) -> list[str]:
@@ -119,7 +119,8 @@ def present(dataset_path: FilePath, paths: Sequence[FilePath]) -> None:
 def _write_table(result: "xr.Dataset", columns: list[str], *, csv: Path, tex: Path) -> None:
     from gibbsfield.io.atomic import replacing
     from gibbsfield.io.csv_tables import write_csv
-    from gibbsfield.io.text_tables import escape_latex, latex
+    from gibbsfield.io.latex_text import escape_latex
+    from gibbsfield.io.text_tables import latex
 
     chosen = result.rename(theta="theta_hat")[columns]
     order = [dim for dim in ("statistic", "estimator", "parameter") if dim in chosen.dims]

@@ -92,8 +92,10 @@ class Data:
                 if observed is not None and not observed[row].all():
                     mask = np.packbits(observed[row]).tobytes()
                 rows_by_mask.setdefault(mask, []).append(start + row)
+        starts = [place.start for _, place in self.pooled] or [0]
         for rows in rows_by_mask.values():
-            window = Window(self._shape, self._periodic, _observed_sites(self._array[rows[0]]))
+            observed = _observed_sites(self._array[rows[0]])
+            window = Window(self._shape, self._periodic, observed, starts)
             if not window.sites:
                 where = f"replicate {rows[0]} has" if self.batch else "the data have"
                 raise InputError(f"{where} no observed site")

@@ -11,6 +11,7 @@ from rich.console import RenderableType
 from rich.table import Table
 
 from gibbsfield.cli.console import ABSENT, number, table, with_error
+from gibbsfield.estimators.registry import BASELINE
 
 Parts = Iterator[RenderableType]
 
@@ -78,31 +79,23 @@ def theory(result: xr.Dataset, stderr: float | None, fit: str | None) -> Parts:
 
 
 def _limits(result: xr.Dataset, stderr: float | None) -> Table:
-    variances = [name for name in map(str, result) if name.startswith("var_")]
-    labels = [name.removeprefix("var_") for name in variances if not name.endswith("_error")]
-    parts = ["mean", "mean_error", "var", "var_error"]
-    if stderr is not None:
-        parts.append("sites")
-
-    def stacked(part: str) -> xr.DataArray:
-        kind, mark, error = part.partition("_")
-        columns = [result[f"{kind}_{label}{mark}{error}"].values for label in labels]
-        coords = [result["statistic"], ("estimator", labels)]
-        return xr.DataArray(np.transpose(columns), coords)
-
-    limits = xr.Dataset({part: stacked(part) for part in parts})
+    result = result.transpose(..., "statistic", "estimator")
+    variance = result["limit_variance"]
     # Where the limit is zero, terms of smaller order decide the gain and the sites needed.
-    positive = limits["var"] > limits["var_error"]
-    gain = result["var_empirical"] / limits["var"].where(positive)
-    columns = {"|V|·Var": _with_errors(limits, "var"), "gain": _cells(gain, 3)}
-    if (abs(limits["mean"] - result["mean"]) > result["mean_error"]).any():
-        columns = {"tends to": _with_errors(limits, "mean")} | columns
+    positive = variance > result["limit_variance_error"]
+    gain = variance.sel(estimator=BASELINE, drop=True) / variance.where(positive)
+    columns = {}
+    if (abs(result["limit_mean"] - result["mean"]) > result["mean_error"]).any():
+        columns["tends to"] = _with_errors(result, "limit_mean")
+    columns["|V|·Var"] = _with_errors(result, "limit_variance")
+    columns["gain"] = _cells(gain, 3)
     if stderr is not None:
-        sites = limits["sites"].where(positive).values.ravel()
+        needed = [result[f"sites_{label}"] for label in result["estimator"].values]
+        sites = np.where(positive, np.transpose(needed), np.nan).ravel()
         columns[f"sites for s.e. {stderr:g}"] = [
             ABSENT if np.isnan(n) else f"{n:,.0f}" for n in sites
         ]
-    return table(_labels(limits["var"]), columns)
+    return table(_labels(variance), columns)
 
 
 def sample(field: xr.DataArray, show_values: bool) -> Parts:
@@ -183,9 +176,10 @@ def _parameters(result: xr.Dataset) -> Table:
 
 
 def _batch_advice(result: xr.Dataset) -> str:
-    if "trusted" not in result:
+    if "not_rejected" not in result:
         return ""
-    total, doubted = result.sizes["replicate"], ~result["trusted"].values
+    total = result.sizes["replicate"]
+    doubted = ~result["not_rejected"].values
     if not doubted.any():
         return (
             "The efficient value can be used in every replicate, as far as the model is believed."
@@ -214,16 +208,24 @@ def _batch(result: xr.Dataset) -> Parts:
     yield f"{shown}For each replicate's θ̂, test and advice, use -o FILE.nc or --json."
 
 
+def _preference(result: xr.Dataset, criterion: str) -> str:
+    """Models within each other's numerical errors share the first rank, and none is preferred."""
+    best = result["model"][result[f"{criterion}_rank"] == 1].values.tolist()
+    if len(best) == 1:
+        return f"{criterion.upper()} prefers {best[0]}"
+    return f"{criterion.upper()} ties {' with '.join(best)}"
+
+
 def compare(result: xr.Dataset) -> Parts:
     ranked = result.sortby(result["aic"].fillna(np.inf))
     if ranked["aic"].isnull().all():
         yield "No model could be fitted, so there is no ranking."
     else:
-        best = {name: ranked[name].idxmin().item() for name in ("aic", "bic")}
-        yield f"AIC prefers {best['aic']}, and BIC prefers {best['bic']}."
+        yield f"{_preference(ranked, 'aic')}, and {_preference(ranked, 'bic')}."
     yield f"Data: {result.attrs['data']}"
     columns = {"parameters": _cells(ranked["parameters"])}
     for heading, values in {
+        "effective": ranked["effective_parameters"],
         "log-likelihood": ranked["log_likelihood"],
         "error": ranked["log_likelihood_error"],
         "AIC": ranked["aic"],
