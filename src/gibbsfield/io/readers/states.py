@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def to_states(
     for (name, grid), array in zip(grids.items(), arrays, strict=True):
         fields |= {name: array} if grid.parts is None else _split(array, grid.parts)
     if options.thin > 1:
-        kept = (..., *[slice(None, None, options.thin)] * options.dim)
+        kept: Any = (..., *[slice(None, None, options.thin)] * options.dim)
         fields = {name: array[kept] for name, array in fields.items()}
     if all(np.isnan(array).all() for array in fields.values()):
         raise InputError("no site is observed. Check the file, --value, --missing and --thin.")
