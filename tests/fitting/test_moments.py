@@ -16,7 +16,7 @@ from gibbsfield.windows.window import Window
 
 SEEDS = st.integers(0, 2**32 - 1)
 QUICK = settings(max_examples=25, deadline=None, derandomize=True, database=None)
-SPRING = gf.Model(gf.Interval(0, 1), {"site": "x[0]", "pair": "(x[0]-x[1])**2"})
+SPRING = gf.Model(gf.Interval(0, 1), {"square": "x[0]**2", "product": "x[0]*x[1]"})
 
 
 def alternating_passes(table, rows, columns):
@@ -93,7 +93,7 @@ CASES = [
     (PLAQUETTE, [0.1, 0.1, 0.05], (96, 96)),
     (gf.potts(3), [0.2, -0.3, 0.4], (96, 96)),
     (gf.markov(2, 4), np.linspace(-0.3, 0.3, 16), (20_000,)),
-    (SPRING, [0.5, -30], (4000,)),
+    (SPRING, [-60, 60], (4000,)),
 ]
 
 

@@ -20,8 +20,9 @@ def test_mirrored_data_get_mirrored_intervals():
         gf.estimate(SPINS, spins(up), "x[0]", bootstrap=20_000).sel(estimator="efficient")
         for up in (14, 26)
     )
-    # A quantile's Monte Carlo error is 2.7 standard errors over the root of the draws.
-    error = np.sqrt(2) * 2.7 * few.stderr.item() / np.sqrt(20_000)
+    # In standard errors over the root of the draws, the quantile's Monte Carlo error is 2.7, and
+    # that of twice the bias correction is 2.5.
+    error = np.sqrt(2) * np.hypot(2.7, 2.5) * few.stderr.item() / np.sqrt(20_000)
     assert abs(few.lower.item() + many.upper.item()) < 4 * error < 0.05 / 2
     assert abs(few.upper.item() + many.lower.item()) < 4 * error
 

@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -66,7 +66,7 @@ def respelled(random, supports, tables, statistic, field):
 
 
 @pytest.mark.parametrize("dim", [1, 2])
-@settings(max_examples=6, deadline=None, derandomize=True, database=None)
+@settings(max_examples=6, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
 @given(st.integers(0, 2**32 - 1))
 def test_estimates_and_criteria_do_not_depend_on_the_spelling(dim, seed):
     random = np.random.default_rng(seed)

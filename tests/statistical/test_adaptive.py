@@ -37,7 +37,7 @@ def test_under_the_model_its_variance_is_its_own_limit_and_no_other():
     assert right.var_adaptive < 0.55 * right.var_empirical
 
 
-@pytest.mark.parametrize("far", [0.02, 0.08])
+@pytest.mark.parametrize("far", [0.03, 0.08])
 def test_under_a_wrong_model_it_loses_little_and_the_advised_interval_covers(far):
     found, theory = simulate(far)
     empirical, efficient, adaptive = ((found.value - theory["mean"]) ** 2).T
