@@ -2,45 +2,32 @@
 
 from pathlib import Path
 
+# A --configfile stands alone, so that it means the same here, elsewhere, and to `gibbsfield plan`.
+if not workflow.overwrite_configfiles:
 
-configfile: Path(workflow.basedir, "config.yaml")
+    configfile: Path(workflow.basedir, "config.yaml")
 
 
 report: "workflow/report/workflow.rst"
-
-
-ENVIRONMENT = str(Path(workflow.basedir, "environment.yml"))
 
 
 include: "workflow/rules/common.smk"
 include: "workflow/rules/simulation.smk"
 include: "workflow/rules/results.smk"
 include: "workflow/rules/analyses.smk"
+include: "workflow/rules/publishing.smk"
 
 
 rule all:
     """Make everything, and compare the simulations with the theory."""
     default_target: True
     input:
-        OUTPUTS,
-        stamps=STAMPS,
-        summaries=SUMMARIES,
-    log:
-        VERDICT,
-    localrule: True
-    conda:
-        ENVIRONMENT
-    shell:
-        "job verdict {input.summaries:q} > {log:q} 2>&1" if SUMMARIES else "true"
+        results(VERDICT),
 
 
 onstart:
-    clear_up()
+    start_run()
 
 
 onsuccess:
-    announce()
-
-
-onerror:
-    announce()
+    end_run()

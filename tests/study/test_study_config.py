@@ -1,13 +1,16 @@
+import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import gibbsfield as gf
 from gibbsfield.errors import InputError
-from gibbsfield.study import sweeps
+from gibbsfield.study import config_files, parameters, predictions, sweeps
 from gibbsfield.study.config import Ray, parse
-from gibbsfield.study.schedule import Schedule
+from gibbsfield.study.plan import plan
+from gibbsfield.study.scheduling.schedule import Schedule
 
 STUDY = {
     "name": "a",
@@ -20,10 +23,16 @@ STUDY = {
 CONTINUOUS = {"states": {"interval": [0, 1]}, "potential": {"coupling": "x[0,0]*x[0,1]"}}
 
 
+BEYOND = {"beyond_dobrushin": True}
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def checked(**changes):
-    schedule = Schedule(parse({"studies": [STUDY | changes]}))
-    schedule.check()
-    return schedule.studies["a"].design
+    return Schedule(parse({"studies": [STUDY | changes]})).designs["a"]
 
 
 @pytest.mark.parametrize(
@@ -56,6 +65,12 @@ def checked(**changes):
         ({"show": ["lan"]}, "lan needs record: [likelihood_ratio]"),
         ({"record": ["likelihood_ratio"], "alpha": {"field": 1}}, "d = 1"),
         ({"record": ["density"]}, "studies[a].record: "),
+        ({"replicates": 1}, "replicates must be 2 to"),
+        ({"replicates": "1.5e0"}, "studies[a].replicates"),
+        ({"sides": [True]}, "truth values"),
+        ({"sides": [3001], "boundary": "periodic"}, "side 3001: a field of shape (3001, 3001)"),
+        (BEYOND | {"theta": {"coupling": 0.6}}, "beyond_dobrushin: at field=0 coupling=0.6"),
+        (BEYOND | {"model": CONTINUOUS, "theta": {"coupling": 9}}, "no exact draw is in reach"),
     ],
 )
 def test_a_fault_is_refused_by_name(changes, message):
@@ -91,8 +106,80 @@ def test_a_ray_stops_at_its_first_crossing():
 
 def test_sweeps_that_meet_share_the_point_but_keep_their_lines():
     design = checked(theta=[{"coupling": [0, 0.1]}, {"field": [0, 0.2, 0.4]}])
-    labels = [sweeps.label(design.model, point.theta) for point in design.points]
+    labels = [parameters.label(design.model, point.theta) for point in design.points]
     assert labels[:3] == ["field=0 coupling=0", "field=0 coupling=0.1", "field=0.2 coupling=0"]
     assert len(labels) == 4
     lines = [point.sweep for point in design.swept_points]
     assert lines == ["coupling at field=0"] * 2 + ["field at coupling=0"] * 3
+
+
+def test_a_study_may_ask_to_go_beyond_dobrushins_region():
+    design = checked(theta={"coupling": 0.3}, **BEYOND)
+    assert design.is_beyond_dobrushin((0.0, 0.3))
+
+
+def test_beyond_the_region_the_theory_must_converge(monkeypatch):
+    monkeypatch.setattr(predictions, "predict", lambda *arguments: {"mean": np.array([np.nan])})
+    with pytest.raises(InputError, match=r"does not converge at field=0 coupling=0\.3"):
+        checked(theta={"coupling": 0.3}, **BEYOND)
+
+
+def test_counts_may_be_written_with_an_exponent():
+    study = parse({"studies": [STUDY | {"replicates": "1e5", "intervals": "1e3"}]}).studies[0]
+    assert (study.replicates, study.intervals) == ([100_000], 1000)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("studies:\n  - name: a\n    model: ising\n    name: b", "line 4: the key 'name' stands"),
+        ("studies: [{statistics: {d: 'x[0]', 'd': 'x[1]'}}]", "the key 'd' stands twice"),
+        ("seed: 1\nseed: 2", "line 2: the key 'seed' stands twice"),
+        ('{"seed": 1,\t"seed": 2}', "the key 'seed' stands twice"),
+        ("studies: [{sides: [016]}]", "YAML reads 016 as 14"),
+        ("chunk_seconds: 1:30", "YAML reads 1:30 as 90"),
+        ("- seed", "must hold keys"),
+        ("seed: [1", "line 1"),
+    ],
+)
+def test_yaml_that_would_lose_or_change_a_value_is_refused(text, message):
+    Path("a.yaml").write_text(text)
+    with pytest.raises(InputError, match=re.escape(message)):
+        plan([Path("a.yaml")])
+
+
+def test_yaml_may_merge_and_repeat_what_it_has_named():
+    Path("a.yaml").write_text("a: &a {b: 0, c: '016', d: 0.5}\ne: {<<: *a, b: 1}\nf: *a")
+    assert config_files.merged([Path("a.yaml")])["e"] == {"b": 1, "c": "016", "d": 0.5}
+
+
+def test_plan_merges_its_files_and_keys_as_snakemake_does():
+    Path("a.yaml").write_text(json.dumps({"studies": [STUDY | {"replicates": 1024}]}))
+    Path("b.yaml").write_text("chunk_replicates: 512")
+
+    def jobs(*arguments):
+        return int(plan(*arguments).splitlines()[1].split()[3])
+
+    whole = jobs([Path("a.yaml")])
+    assert jobs([Path("a.yaml"), Path("b.yaml")]) == whole + 3
+    assert jobs([Path("a.yaml")], config_files.changes(["chunk_replicates=512"])) == whole + 3
+    with pytest.raises(InputError, match="nothing to run"):
+        plan([Path("b.yaml")])
+
+
+def test_results_may_lie_under_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    run = Schedule(parse({"results": "~/out", "studies": [STUDY]})).run
+    assert run.results == str(tmp_path / "out")
+
+
+def test_a_path_that_cannot_be_used_is_refused_by_name():
+    np.save("map {v2}.npy", np.ones((8, 8)))
+    analysis = {"name": "a", "path": "map {v2}.npy", "model": "ising"}
+    with pytest.raises(InputError, match=re.escape("analyses[a]: Snakemake gives { a meaning")):
+        Schedule(parse({"analyses": [analysis | {"statistics": STUDY["statistics"]}]}))
+    with pytest.raises(InputError, match="results: Snakemake gives"):
+        Schedule(parse({"results": "out{1}", "studies": [STUDY]}))
+    Path("file").touch()
+    with pytest.raises(InputError, match="file is not a folder"):
+        Schedule(parse({"results": "file/a", "studies": [STUDY]}))

@@ -4,40 +4,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
+from study.in_process import CHAIN, PLANE, make, schedule
 
 import gibbsfield as gf
 from gibbsfield.errors import InputError
-from gibbsfield.study import gather, jobs, records, results, sketches
-from gibbsfield.study.config import parse
+from gibbsfield.io.provenance import FORMAT_VERSION
+from gibbsfield.study import figure_theory, gather, records
 from gibbsfield.study.dataset import open_study
-from gibbsfield.study.schedule import Schedule
+from gibbsfield.study.presentation.draw import draw
+from gibbsfield.study.summary import summarise
 from gibbsfield.windows.fields import Fields
 from gibbsfield.windows.window import Window
 
-FIXTURES = sorted(Path(__file__).with_name("datasets").glob("format-*.nc"))
-PLANE = {
-    "model": "ising",
-    "theta": {"field": 0.05, "coupling": 0.1},
-    "statistics": {"f": "x[0,0]*x[1,1]"},
-    "sides": [16],
-    "replicates": 600,
-    "show": [],
-}
-CHAIN = PLANE | {"statistics": {"f": "x[0]*x[2]"}, "sides": [64]}
 INTERVAL = {"states": {"interval": [0, 1]}, "potential": {"field": "x[0]", "coupling": "x[0]*x[1]"}}
-
-
-def make(folder, study, **top):
-    """Run a study's jobs in this process."""
-    config = {"results": str(folder), "studies": [{"name": "a"} | study]} | top
-    files = Schedule(parse(config)).studies["a"]
-    stages = {jobs.theory: files.theory, jobs.sketch: files.sketches, jobs.simulate: files.chunks}
-    for job, paths in stages.items():
-        for path in paths:
-            job(folder, files.order, str(path))
-    inputs = [str(path) for paths in stages.values() for path in paths]
-    jobs.gather(folder, files.order, files.fingerprint, str(files.dataset), *inputs)
-    return files.dataset
 
 
 @pytest.mark.parametrize(
@@ -69,6 +48,8 @@ def test_replicates_are_what_the_public_verbs_give(tmp_path):
         direct = gf.estimate("ising", fields, study["statistics"])
         apart = abs(stored["estimate"][rows] - direct["value"].values) / direct["stderr"].values
         assert apart.max() < 0.02
+        by_hand = (fields.values[:, :-1, :-1] * fields.values[:, 1:, 1:]).mean(axis=(1, 2))
+        np.testing.assert_allclose(stored["estimate"][rows, 0, 0], by_hand, atol=1e-14)
         theory = gf.theory("ising", [0.05, 0.1], study["statistics"])
         assert stored["limit_variance"].sel(estimator="efficient") == theory["var_efficient"]
 
@@ -112,13 +93,15 @@ def test_the_likelihood_ratio_is_that_of_the_window():
     assert abs(law(*theta) @ found["linear_term"]) < 1e-10
 
 
-def test_the_datasets_of_every_release_still_open_and_summarise(tmp_path):
-    assert FIXTURES
-    for path in FIXTURES:
-        with open_study(path) as dataset:
-            assert dataset["estimate"].dims[:3] == ("theta", "side", "replicate")
-            assert np.isfinite(dataset["estimate"]).all()
-        results.summarise(path, tmp_path / path.name)
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_the_datasets_of_every_release_still_open_and_redraw(tmp_path, version):
+    path = Path(__file__).with_name("datasets") / f"format-{version}.nc"
+    with open_study(path) as dataset:
+        assert dataset.attrs["format_version"] == version
+        assert dataset["estimate"].dims[:3] == ("theta", "side", "replicate")
+        assert np.isfinite(dataset["estimate"]).all()
+    summarise(path, tmp_path / "summary.nc", ["convergence"])
+    assert len(draw(tmp_path / "summary.nc", tmp_path, ["convergence"])) == 3
 
 
 def test_a_later_format_and_a_foreign_file_are_refused(tmp_path):
@@ -130,15 +113,51 @@ def test_a_later_format_and_a_foreign_file_are_refused(tmp_path):
 
 
 def test_curves_and_the_gain_map_hold_the_theory_at_their_own_points(tmp_path, monkeypatch):
-    monkeypatch.setattr(sketches, "_GAIN_GRID", 4)
+    monkeypatch.setattr(figure_theory, "_GAIN_GRID", 4)
     shown = {"show": ["variance", "gain_map", "fields"], "estimators": ["empirical"]}
     study = PLANE | shown | {"theta": {"field": 0.05, "coupling": [0.2, 0.1]}, "intervals": 0}
     with xr.open_dataset(make(tmp_path, study)) as dataset:
+        assert all("long_name" in variable.attrs for variable in dataset.variables.values())
         assert (np.diff(dataset["curve_position"]) > 0).all()
-        between, cell = dataset.isel(curve=5), dataset.isel(gain_y=2, gain_x=1)
+        between = dataset.isel(curve=5)
         theory = gf.theory("ising", [0.05, between["curve_position"]], study["statistics"])
         assert between["curve_mean"].item() == pytest.approx(theory["mean"].item(), rel=1e-3)
+        cell = dataset.isel(gain_y=2, gain_x=1)
         theory = gf.theory("ising", [cell["gain_y"], cell["gain_x"]], study["statistics"])
         gain = theory["var_empirical"] / theory["var_efficient"]
         assert cell["map_gain"].item() == pytest.approx(gain.item(), rel=0.01)
         assert set(np.unique(dataset["example"])) == {-1, 1}
+
+
+def test_a_large_offset_costs_no_precision(tmp_path):
+    """In single precision, estimates near 100,000 have steps of 0.008: half their spread here."""
+    statistics = {"f": "x[0]*x[2]", "shifted": "100000 + x[0]*x[2]"}
+    study = CHAIN | {"statistics": statistics, "sides": [4096], "intervals": 1}
+    with xr.open_dataset(make(tmp_path, study)) as dataset:
+        empirical = dataset.sel(estimator="empirical")
+        for name in ("estimate", "lower", "upper"):
+            plain, shifted = empirical[name].transpose("statistic", ...)
+            np.testing.assert_allclose(shifted - 100000, plain, atol=1e-6)
+        plain, shifted = dataset["estimate"].var("replicate").transpose("statistic", ...)
+        np.testing.assert_allclose(shifted, plain, rtol=1e-3)
+
+
+def test_a_longer_study_keeps_its_replicates_and_equals_a_fresh_one(tmp_path):
+    first = xr.load_dataset(make(tmp_path / "grown", CHAIN))
+    longer = CHAIN | {"replicates": [700, 1500], "sides": [32, 64]}
+    grown = make(tmp_path / "grown", longer)
+    assert grown.read_bytes() == make(tmp_path / "fresh", longer).read_bytes()
+    kept = xr.load_dataset(grown).sel(side=[64]).isel(replicate=slice(600))
+    np.testing.assert_array_equal(kept["estimate"], first["estimate"])
+
+
+def test_a_model_file_is_stored_as_it_was_when_the_run_began(tmp_path):
+    file = tmp_path / "model.yaml"
+    file.write_text("states: [-1, 1]\npotential: {field: 'x[0]', coupling: 'x[0]*x[1]'}")
+    study = CHAIN | {"model": str(file)}
+    settings = next(iter(schedule(tmp_path, study).run.settings.values()))
+    assert list(settings["config"]["model"]["potential"]) == ["field", "coupling"]
+    make(tmp_path, study)
+    assert not schedule(tmp_path, study).pending("a")
+    file.write_text(file.read_text().replace("x[1]", "x[2]"))
+    assert schedule(tmp_path, study).pending("a")

@@ -1,69 +1,75 @@
-import os
-import subprocess
-import sys
+import shlex
 from collections import Counter
 from itertools import product
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from study.in_process import CHAIN, PLANE, make, schedule
 
-from gibbsfield.study import archive, fingerprint
-from gibbsfield.study.chunks import Chunk, Range, Shelf
-from gibbsfield.study.config import parse
-from gibbsfield.study.design import theta_id
-from gibbsfield.study.schedule import Schedule
+from gibbsfield.errors import InputError
+from gibbsfield.study import archive, digests
+from gibbsfield.study.chunks import Chunk, ChunkIndex, Range
+from gibbsfield.study.scheduling import schedule as scheduling
+from gibbsfield.study.scheduling.run import RUN_VARIABLE, Run
 
-STUDY = {
-    "name": "a",
-    "model": "ising",
-    "theta": {"coupling": [0.1, 0.2]},
-    "statistics": {"f": "x[0,0]*x[1,1]"},
-    "sides": [8, 16],
-    "replicates": 1000,
-}
+STUDY = PLANE | {"theta": {"coupling": [0.1, 0.2]}, "sides": [8, 16], "replicates": 1000}
 
 
 def files(folder, top=None, **changes):
-    config = {"results": str(folder), "studies": [STUDY | changes]} | (top or {})
-    return Schedule(parse(config)).studies["a"]
+    return schedule(folder, STUDY | changes, **(top or {})).run.studies["a"]
 
 
-def replicates_in(paths):
-    return Counter(
-        (theta, side, number)
-        for chunk in (Chunk.named(path.stem) for path in paths)
-        for theta, (side, start, stop) in product(chunk.thetas, chunk.ranges)
-        for number in range(start, stop)
-    )
+def replicates_in(arguments):
+    """Each (θ, side, number) that some jobs' arguments ask for."""
+    found = Counter()
+    for words in arguments:
+        thetas = [word for word in words if word.startswith("--theta")]
+        ranges = [Range.parse(word) for word in words if word.startswith("--replicates")]
+        for theta, (side, start, stop) in product(thetas, ranges):
+            found.update((theta, side, number) for number in range(start, stop))
+    return found
 
 
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers(1, 10))), st.integers(1, 40))
 def test_a_cover_takes_each_replicate_once_and_misses_none_that_exists(held, count):
-    chunks = [Chunk(("t",), (Range(8, start, start + size),)) for start, size in held]
-    existing = {number for start, size in held for number in range(start, start + size)}
+    ranges = [Range(8, start, start + size) for start, size in held]
+    index = ChunkIndex({file: Chunk(((0.1,),), (part,)) for file, part in enumerate(ranges)})
+    existing = {number for part in ranges for number in range(part.start, part.stop)}
     seen = []
-    for part, chunk in Shelf(chunks).cover("t", 8, count):
+    for part, file in index.cover((0.1,), 8, count):
         numbers = range(part.start, part.stop)
         seen += numbers
-        if chunk is None:
+        if file is None:
             assert not existing & set(numbers)
         else:
-            assert set(numbers) <= set(range(*chunk.ranges[0][1:]))
+            assert set(numbers) <= set(range(ranges[file].start, ranges[file].stop))
     assert seen == list(range(count))
+
+
+def test_a_chunks_name_can_be_read_and_is_its_own():
+    one = Chunk(((0.0, -0.25),), (Range(16, 0, 512), Range(32, 512, 1024)))
+    assert one.name(["h", "beta"]) == "h=0,beta=-0.25/side16_0-512+side32_512-1024"
+    odd = ["../{a} $b", "β" * 300]
+    chunks = [Chunk(((1.0, x),)) for x in (1, 2)] + [Chunk(((1.0, 1), (1.0, x))) for x in (2, 3)]
+    names = {chunk.name(odd) for chunk in chunks}
+    assert len(names) == len(chunks)
+    assert all(len(name) < 120 and shlex.quote(name) == name and "/" not in name for name in names)
 
 
 @pytest.mark.parametrize("sizing", [{}, {"chunk_replicates": 300}, {"chunk_seconds": 0.01}])
 def test_a_longer_study_plans_exactly_what_is_new(tmp_path, sizing):
-    first = files(tmp_path, sizing)
-    for path in first.chunks + first.theory:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
-    longer = files(tmp_path, theta={"coupling": [0.2, 0.25]}, sides=[8, 16, 32], replicates=1500)
-    wanted = product(map(theta_id, [(0.0, 0.2), (0.0, 0.25)]), [8, 16, 32], range(1500))
-    new = replicates_in(path for path in longer.chunks if not path.exists())
-    assert new == Counter(wanted) - replicates_in(first.chunks)
-    assert [path.stem for path in longer.theory if not path.exists()] == [theta_id((0.0, 0.25))]
+    first = CHAIN | {"theta": {"coupling": [0.1, 0.2]}, "estimators": ["empirical"]}
+    make(tmp_path, first, **sizing)
+    done = replicates_in(schedule(tmp_path, first).run.studies["a"].replicates.values())
+    longer = first | {"theta": {"coupling": [0.2, 0.25]}, "sides": [64, 32], "replicates": 1500}
+    planned = schedule(tmp_path, longer)
+    jobs = planned.run.studies["a"].replicates | planned.run.studies["a"].theory
+    new = [jobs[file] for file in planned.pending("a")]
+    wanted = product(["--theta=0.0,0.2", "--theta=0.0,0.25"], [32, 64], range(1500))
+    assert replicates_in(new) == Counter(wanted) - done
+    assert [words for words in new if not replicates_in([words])] == [["--theta=0.0,0.25"]]
 
 
 @pytest.mark.parametrize(
@@ -82,39 +88,106 @@ def test_a_longer_study_plans_exactly_what_is_new(tmp_path, sizing):
     ],
 )
 def test_what_changes_a_replicate_changes_its_file(tmp_path, change):
-    assert files(tmp_path, **change).design.chunk_key != files(tmp_path).design.chunk_key
+    before = files(tmp_path)
+    after = files(tmp_path, **change)
+    assert not before.replicates.keys() & after.replicates.keys()
+    assert before.summary != after.summary
 
 
-@pytest.mark.parametrize("change", [{"title": "A"}, {"show": []}, {"check": False}])
-def test_presentation_changes_the_dataset_but_no_chunk(tmp_path, change):
-    before, after = files(tmp_path), files(tmp_path, **change)
-    assert (after.chunks, after.theory) == (before.chunks, before.theory)
-    assert after.fingerprint != before.fingerprint
+@pytest.mark.parametrize(
+    "change", [{"title": "A"}, {"show": ["qq"]}, {"check": False}, {"replicates": 550}]
+)
+def test_presentation_or_fewer_replicates_change_the_dataset_but_no_chunk(tmp_path, change):
+    make(tmp_path, CHAIN)
+    planned = schedule(tmp_path, CHAIN | change)
+    assert not planned.pending("a")
+    assert "datasets/a.nc" in planned.run.stale
+
+
+def test_a_tolerance_changes_the_theory_alone(tmp_path):
+    make(tmp_path, CHAIN)
+    planned = schedule(tmp_path, CHAIN | {"tolerance": 0.01})
+    assert planned.pending("a") == list(planned.run.studies["a"].theory)
+
+
+def test_a_dataset_never_holds_chunks_of_other_library_versions(tmp_path, monkeypatch):
+    make(tmp_path, CHAIN)
+    upgraded = scheduling.versions() | {"numpy": "99"}
+    monkeypatch.setattr(scheduling, "versions", lambda: upgraded)
+    unchanged = schedule(tmp_path, CHAIN)
+    assert not unchanged.pending("a")
+    assert "datasets/a.nc" not in unchanged.run.stale
+    retitled = schedule(tmp_path, CHAIN | {"title": "A"})
+    assert set(retitled.run.studies["a"].replicates) <= set(retitled.pending("a"))
 
 
 def test_a_big_study_is_hundreds_of_jobs_that_ask_for_more_on_retry(tmp_path):
     theta = {"field": [0, 0.1, 0.2], "coupling": [0.02 * step for step in range(10)]}
-    big = files(tmp_path, theta=theta, sides=[16, 32, 64, 128, 256], replicates=10**7)
-    assert 200 < len(big.chunks) < 1000
-    assert max(len(path.name) for path in big.chunks) < 190
-    work = big.chunk_work(big.chunks[0].stem)
-    assert work.seconds / 60 < work.minutes(1) < work.minutes(2)
-    assert work.memory(1) < min(work.memory(2), 2000)
+    big = STUDY | {"theta": theta, "sides": [16, 32, 64, 128, 256], "replicates": 10**7}
+    run = schedule(tmp_path, big).run
+    jobs = [run.work[file] for file in run.studies["a"].replicates]
+    assert 200 < len(jobs) < 1000
+    assert all(job.minutes(1) <= 6 * 60 and job.memory(1) < 2000 for job in jobs)
+    assert jobs[0].minutes(2) > 1.9 * jobs[0].minutes(1)
+    assert jobs[0].memory(2) > 1.9 * jobs[0].memory(1)
+
+
+def test_a_sweep_of_thousands_of_theta_has_short_commands(tmp_path):
+    sweep = {"theta": {"coupling": np.linspace(-1, 1, 7000).tolist()}, "replicates": 100}
+    study = schedule(tmp_path, CHAIN | sweep).run.studies["a"]
+    assert len(study.replicates) < 500
+    assert max(len(" ".join(words)) for words in (study.replicates | study.theory).values()) < 2000
+
+
+def simulation_code(folder, **changes):
+    settings = schedule(folder, STUDY | changes).run.settings
+    return next(each["code"]["files"] for name, each in settings.items() if "simulation" in name)
+
+
+def test_replicates_depend_on_the_code_that_they_run_and_no_other(tmp_path):
+    code = simulation_code(tmp_path)
+    assert {"sampling/vectors.py", "study/parameters.py", "api/theory.py"} <= set(code)
+    unrelated = ("estimators/sphere", "study/outputs", "study/summary", "study/gather", "style")
+    assert not [file for file in code if file.startswith((*unrelated, "cli", "study/scheduling"))]
+    assert "estimators/sphere.py" in simulation_code(tmp_path, estimators=["sphere"])
+
+
+def test_a_dataset_does_not_depend_on_the_code_of_tables_and_figures(tmp_path):
+    run = schedule(tmp_path, STUDY).run
+    code = run.settings[run.studies["a"].settings]["code"]["files"]
+    presenting = ("study/outputs", "study/presentation", "study/summary", "style", "analysis")
+    assert "study/gather.py" in code
+    assert not [file for file in code if file.startswith(presenting)]
 
 
 def test_the_digest_of_code_ignores_what_cannot_change_a_number(tmp_path):
-    def meaning(text):
+    def code(text):
         (tmp_path / "a.py").write_text(text)
-        return fingerprint.source_meaning(tmp_path / "a.py")
+        return digests.with_bytes(digests.code([tmp_path / "a.py"]))
 
-    plain = meaning("def f(x):\n    return x + 1\n")
-    assert meaning('"""Why."""\ndef f(x):\n    """How."""\n    return (x+1)  # So.\n') == plain
-    assert all(meaning(f"def f(x):\n    return x + {n}\n") != plain for n in ("0", "1.0", "None"))
+    plain = code("def f(x):\n    return x + 1\n")
+    commented = code('"""Why."""\ndef f(x):\n    """How."""\n    return (x+1)  # So.\n')
+    assert commented["digest"] == plain["digest"]
+    digests.verify(plain)
+    for number in ("0", "1.0", "None"):
+        assert code(f"def f(x):\n    return x + {number}\n")["digest"] != plain["digest"]
+        with pytest.raises(InputError, match="changed during the run"):
+            digests.verify(plain)
+
+
+def test_a_cluster_job_sees_the_run_as_it_was_started(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run = schedule(tmp_path, STUDY | {"show": ["variance"]}).run
+    monkeypatch.setenv(RUN_VARIABLE, run.name)
+    assert Run.saved() is None
+    run.save()
+    assert Run.saved().studies == run.studies
+    assert Run.saved().work == run.work
 
 
 def test_a_cut_or_altered_archive_is_found(tmp_path):
     path = tmp_path / "a.npz"
-    archive.write(path, [("numbers", [1.0, 2.0]), ("about", {"a": 1})])
+    archive.write(path, Chunk(((0.1,),)), [("numbers", [1.0, 2.0]), ("about", {"a": 1})])
     whole = path.read_bytes()
     assert archive.intact(path)
     for size in range(0, len(whole), 7):
@@ -123,19 +196,3 @@ def test_a_cut_or_altered_archive_is_found(tmp_path):
     at = whole.index(b"\xf0\x3f")
     path.write_bytes(whole[:at] + b"\0" + whole[at + 1 :])
     assert not archive.intact(path)
-
-
-def test_jobs_that_start_together_compile_a_kernel_once(tmp_path):
-    (tmp_path / "kernel.py").write_text("import numba\n@numba.njit(cache=True)\ndef f(): return 7")
-    program = (
-        "from gibbsfield.study.compile_lock import take_turns; import kernel; take_turns();"
-        "print(flush=True); input(); kernel.f(); print(len(kernel.f.stats.cache_misses))"
-    )
-    options = {"cwd": tmp_path, "env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-    jobs = [subprocess.Popen([sys.executable, "-c", program], **options, **pipes) for _ in "ab"]
-    for job in jobs:
-        job.stdout.readline()
-    for job in jobs:
-        job.stdin.write(b"go\n")
-    assert sorted(int(job.communicate()[0]) for job in jobs) == [0, 1]

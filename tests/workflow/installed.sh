@@ -16,7 +16,12 @@ for source in "$work"/dist/*.whl "git+file://$root"; do
     uv pip install --quiet --compile-bytecode --reinstall-package gibbsfield "$source"
     study="$(mktemp -d -p "$work")"
     gibbsfield init "$study"
-    (cd "$study" && snakemake --cores all --quiet all)
+    (cd "$study" && snakemake --cores all)
     test -s "$study/results/tables/asymptotic_variance.csv"
 done
-echo "A study runs from the wheel and from the git URL."
+
+# A user's own module, with no checkout in reach.
+cp "$root"/examples/own_methods/{config.yaml,methods.py} "$study"
+(cd "$study" && snakemake --cores all)
+test -s "$study/results/own_methods/figures/coding-histograms.pdf"
+echo "A study runs from the wheel and from the git URL, and so do a user's own methods."

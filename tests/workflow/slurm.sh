@@ -33,7 +33,7 @@ start() {
 }
 
 await() {
-    for _ in {1..150}; do
+    for _ in {1..600}; do
         if "$@" > /dev/null 2>&1; then return; fi
         sleep 0.2
     done
@@ -42,6 +42,7 @@ await() {
 }
 
 node_is_idle() { [[ "$(sinfo --noheader --format %t)" == idle ]]; }
+has_a_job() { [[ "$(squeue --noheader --states all)" ]]; }
 
 hostname localhost
 ip link set lo up
@@ -87,26 +88,32 @@ start slurmd -D
 await node_is_idle
 
 cd "$work/study"
+cp "$root/examples/own_methods/methods.py" .
 cat > study.yaml <<'YAML'
 studies:
   - name: small
     model: ising
     theta: {field: 0.05, coupling: 0.15}
     statistics: {diagonal: "x[0,0]*x[1,1]"}
+    estimators: [empirical, efficient, "methods:coding"]
     sides: [16, 32]
     replicates: 2048
-    show: [convergence]
+    show: [convergence, "methods:histograms"]
 YAML
 run() { timeout 900 snakemake --snakefile "$root/Snakefile" --configfile study.yaml "$@"; }
 
-run --cores 1 --quiet all --config results=local
+run --cores 1 --config results=local
 # This cluster keeps no accounts, so only squeue knows of its jobs.
 run --profile "$root/workflow/profiles/slurm" --config results=cluster chunk_replicates=1536 \
     --slurm-no-account --slurm-status-command squeue \
-    --slurm-init-seconds-before-status-checks 1 --seconds-between-status-checks 1
+    --slurm-init-seconds-before-status-checks 1 --seconds-between-status-checks 1 &
+snakemake=$!
 
-# Fail if no job went through SLURM.
-[[ "$(squeue --noheader --states COMPLETED)" ]]
+# The run must end as it was started, though the config changes while its jobs are queued.
+await has_a_job
+sed -i 's/replicates: 2048/replicates: 4096/; s/coupling: 0.15/coupling: 0.1/' study.yaml
+wait "$snakemake"
+
 for folder in datasets tables figures; do
     diff --recursive --brief "local/$folder" "cluster/$folder"
 done

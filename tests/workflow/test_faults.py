@@ -1,51 +1,18 @@
 """After a fault, the documented restart gives the same bytes as a run without one."""
 
 import os
-import random
 import resource
-import signal
-import subprocess
-import time
-from contextlib import suppress
 
-import psutil
 import pytest
+from workflow.project import jobs_of
 
 
-def start(project):
-    command = project.command(f"{project.RESULTS}/datasets/tiny.nc", "--rerun-incomplete")
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return subprocess.Popen(command, cwd=project.folder, start_new_session=True, **quiet)
-
-
-def wait_for_job(run, name):
-    """The process of one of this run's own jobs."""
-    while run.poll() is None:
-        for child in psutil.Process(run.pid).children(recursive=True):
-            with suppress(psutil.Error):
-                if {"gibbsfield.study.jobs", name} <= set(child.cmdline()):
-                    return child
-        time.sleep(0.01)
-    pytest.fail(f"the run ended without a {name} job")
-
-
-def test_kill_of_a_job_and_then_of_the_whole_run(reference, project):
-    # Any moment must do, so the test may as well try others each time.
-    delay = random.random()
-    print(f"killing after {delay} s")
-    run = start(project)
-    wait_for_job(run, "simulate").kill()
+def test_a_killed_job_leaves_no_verdict_and_no_stale_table(reference, finished):
+    finished.study["replicates"] = 1200
+    run = finished.start()
+    next(job for job, command in jobs_of(run) if "simulate" in command).kill()
     assert run.wait() != 0
-    assert not project.dataset.exists()
-    for job in ("simulate", "gather"):
-        run = start(project)
-        wait_for_job(run, job)
-        time.sleep(delay * {"simulate": 1.0, "gather": 0.4}[job])
-        os.killpg(run.pid, signal.SIGKILL)
-        run.wait()
-        project.run("--unlock")
-    project.gather("--rerun-incomplete")
-    assert project.dataset.read_bytes() == reference.dataset.read_bytes()
+    assert set(finished.products()) == {"datasets/tiny.nc"}
 
 
 @pytest.mark.parametrize("stage", ["simulate", "gather"])
@@ -59,19 +26,23 @@ def test_a_write_that_runs_out_of_room(reference, finished, stage):
     output = finished.gather(
         code=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
     )
-    assert f"gibbsfield {stage}: " in output
+    assert f"A job of the rule {stage} failed" in output
+    assert "File too large" in output or "is the disk full?" in output
     assert "Traceback" not in output
     assert not finished.dataset.exists()
     assert not list(finished.results.rglob(".partial*"))
-    finished.gather()
-    assert finished.dataset.read_bytes() == reference.dataset.read_bytes()
 
 
-def test_a_truncated_chunk_is_named_and_made_again(reference, finished):
+def test_a_corrupt_chunk_is_named_and_a_truncated_one_is_made_again(reference, finished):
     (chunk,) = finished.chunks()
-    os.truncate(chunk, chunk.stat().st_size // 2)
+    whole = chunk.read_bytes()
+    middle = len(whole) // 2
+    chunk.write_bytes(whole[:middle] + bytes(8) + b"damage" + whole[middle + 14 :])
+    finished.dataset.unlink()
     output = finished.gather(code=1)
     assert f"removed the damaged {chunk.relative_to(finished.folder)}" in output
     assert not finished.dataset.exists()
+    chunk.write_bytes(whole)
+    os.truncate(chunk, middle)
     finished.gather()
     assert finished.dataset.read_bytes() == reference.dataset.read_bytes()

@@ -1,14 +1,16 @@
+import json
+import shutil
 import subprocess
 import sys
-from pathlib import Path
 
+import pandas as pd
 import pytest
+import yaml
+from workflow.project import ROOT
 
 from gibbsfield.errors import InputError
 from gibbsfield.study import config, scaffold
 from gibbsfield.study.plan import plan
-
-ROOT = Path(__file__).parents[2]
 
 
 def test_the_schema_is_that_of_the_config():
@@ -17,9 +19,9 @@ def test_the_schema_is_that_of_the_config():
 
 
 @pytest.mark.parametrize("path", [ROOT / "config.yaml", *sorted(ROOT.glob("workflow/configs/*"))])
-def test_each_shipped_config_passes_its_checks(path):
-    planned = plan(path)
-    assert all(study.name in planned for study in config.read(path).studies)
+def test_each_shipped_config_passes_its_checks(path, tmp_path):
+    planned = plan([path], {"results": str(tmp_path)})
+    assert all(study["name"] in planned for study in yaml.safe_load(path.read_bytes())["studies"])
 
 
 def test_snakefmt_has_nothing_to_change():
@@ -29,15 +31,33 @@ def test_snakefmt_has_nothing_to_change():
 
 def test_a_new_study_folder_passes_the_linter_and_is_never_overwritten(tmp_path):
     scaffold.init(tmp_path)
-    assert (
-        subprocess.run([sys.executable, "-m", "snakemake", "--lint"], cwd=tmp_path).returncode == 0
-    )
+    lint = [sys.executable, "-m", "snakemake", "--lint", "json"]
+    found = json.loads(subprocess.run(lint, cwd=tmp_path, capture_output=True).stdout)
+    titles = {
+        each["title"] for item in found["rules"] + found["snakefiles"] for each in item["lints"]
+    }
+    # Jobs run in the Python that started Snakemake.
+    assert titles == {"Specify a conda environment or container for each rule."}
     (tmp_path / "config.yaml").write_text("mine")
     with pytest.raises(InputError, match="already has"):
         scaffold.init(tmp_path)
     assert (tmp_path / "config.yaml").read_text() == "mine"
 
 
-def test_the_report_shows_each_figure_with_its_caption(finished):
-    finished.run("--report", "report.html")
-    assert "tiny-convergence.png" in (finished.folder / "report.html").read_text(encoding="utf-8")
+def test_the_example_of_own_methods_runs_and_is_reported_with_its_captions(project):
+    example = ROOT / "examples/own_methods"
+    shutil.copy(example / "methods.py", project.folder)
+    project.config = yaml.safe_load((example / "config.yaml").read_bytes())
+    project.run()
+    limits = pd.read_csv(project.results / "tables/asymptotic_variance.csv")
+    assert not limits[limits.study == "noisy"].judged.any()
+    coding = limits[limits.study == "coding"].set_index("estimator")
+    assert coding.judged.to_dict() == {"empirical": True, "efficient": True, "coding": False}
+    assert coding.simulated["coding"] > coding.theory["efficient"]
+    assert (project.results / "tables/noisy-histograms.tex").exists()
+
+    project.run("--report", "report.html")
+    report = (project.folder / "report.html").read_text(encoding="utf-8")
+    for shown in ("coding-histograms.png", "coding-estimators.csv", "finite_windows.csv"):
+        assert shown in report
+    assert "errors on the largest window" in report

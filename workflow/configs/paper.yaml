@@ -184,6 +184,7 @@ studies:
     fit: ising
     theta: {field: 0.05, near: 0.1, far: [0, 0.005, 0.01, 0.02, 0.05]}
     statistics: {diagonal: *diagonal}
+    estimators: [empirical, efficient, adaptive]
     sides: [16, 32, 64, 128]
     replicates: 16384
     intervals: all

@@ -4,43 +4,40 @@
 rule analyse:
     """Estimate from one data file."""
     input:
-        lambda w: ANALYSES[w.analysis].analysis.path,
+        remake_stale_files,
+        settings=lambda w: ancient(results(ANALYSES[w.analysis].settings)),
+        # The dataset's key covers the file's contents, so its date does not matter.
+        data=lambda w: ancient(local(ANALYSES[w.analysis].data)),
     output:
-        dataset=RESULTS / "datasets/applications/{analysis}.nc",
-        stamp=touch(RESULTS / "work/stamps/applications/{analysis}"),
+        results(OUTPUT_OF["analyse"]),
     log:
-        RESULTS / "logs/analyse/{analysis}.log",
+        results("logs/analyse/{analysis}.log"),
     wildcard_constraints:
-        analysis=unsettled(ANALYSES),
-    conda:
-        ENVIRONMENT
+        analysis=to_be_made(ANALYSES),
     resources:
-        **needs(lambda w: Work(seconds=60, megabytes=1000)),
-    params:
-        order=lambda w: ANALYSES[w.analysis].order,
-        fingerprint=lambda w: ANALYSES[w.analysis].fingerprint,
+        **resources_of("analyse"),
     shell:
-        "job analyse {params.order:q} {params.fingerprint} {output.dataset:q}"
-        " 2>&1 | tee {log:q} >&2"
+        "{PYTHON:q} -m gibbsfield.study.jobs analyse {input.settings:q} {output:q}"
+        " --data={input.data:q} > {log:q} 2>&1"
 
 
-for name in ANALYSES:
-
-    rule:
-        """An analysis's tables and figure."""
-        name:
-            f"present_{name}"
-        input:
-            RESULTS / f"datasets/applications/{name}.nc",
-        output:
-            [reported(path, "Data analyses") for path in data_analysis.outputs(name)],
-        log:
-            RESULTS / f"logs/present/{name}.log",
-        conda:
-            ENVIRONMENT
-        resources:
-            **needs(lambda w: Work(seconds=5)),
-        params:
-            code=presentation_code,
-        shell:
-            "job present {input:q} 2>&1 | tee {log:q} >&2"
+rule present:
+    """An analysis's tables and figure."""
+    input:
+        dataset=results("datasets/applications/{analysis}.nc"),
+    output:
+        folder=report(
+            directory(results(OUTPUT_OF["present"])),
+            patterns=["{part}/applications/{output}.{format,png|csv}"],
+            caption="../report/application.rst",
+            category="Data analyses",
+            labels=LABELS,
+        ),
+    log:
+        results("logs/present/{analysis}/{key}.log"),
+    resources:
+        **resources_of("present"),
+    params:
+        code=lambda w: ANALYSES[w.analysis].drawing_code,
+    script:
+        "../scripts/present.py"

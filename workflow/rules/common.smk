@@ -1,117 +1,142 @@
-# Check the config, and name what the rules share.
+# Resolve the config, and name what the rules share. Loading this file writes nothing.
 
-import re
-import shlex
+import os
 import sys
 from pathlib import Path
 
+from snakemake.logging import logger
+
 from gibbsfield.errors import InputError
-from gibbsfield.analysis import data_analysis
-from gibbsfield.study import catalogue
-from gibbsfield.study import chunks
-from gibbsfield.study import fingerprint
-from gibbsfield.study.config import parse as parse_config
-from gibbsfield.study.costs import Work
-from gibbsfield.study.schedule import Schedule
+from gibbsfield.study.scheduling.console import Progress
+from gibbsfield.study.scheduling.run import RUN_VARIABLE, VERDICT, Run, Work
 
-try:
-    schedule = Schedule(parse_config(config))
-    # A cluster job loads this file again, for a config that has passed already.
-    if workflow.is_main_process:
-        schedule.check()
-except InputError as error:
-    print(f"The config is refused.\n{error}", file=sys.stderr)
-    sys.exit(2)
 
-RESULTS, STUDIES, ANALYSES = schedule.folder, schedule.studies, schedule.analyses
-VERDICT = str(RESULTS / "verdict.txt")
-SUMMARIES = [RESULTS / "summaries" / f"{name}.nc" for name in STUDIES]
-TABLES = catalogue.TABLES if STUDIES else []
-OUTPUTS = [RESULTS / path for path in TABLES]
-for name, files in STUDIES.items():
-    OUTPUTS += [RESULTS / path for path in catalogue.outputs(name, files.study.show)]
-for name in ANALYSES:
-    OUTPUTS += [RESULTS / path for path in data_analysis.outputs(name)]
+def resolve_config():
+    """Check the config and give each file its key, or stop with the exit status 2."""
+    from gibbsfield.study.scheduling.schedule import resolve
 
-# Without its own records Snakemake would take a stale dataset as done. A missing stamp, which
-# only the dataset's rule makes, leaves it no choice.
-STAMPS = []
+    settings = workflow.storage_settings
+    on_disk = settings.default_storage_provider == "fs"
+    prefix = settings.default_storage_prefix if on_disk else ""
+    files = workflow.overwrite_configfiles or workflow.configfiles
+    try:
+        return resolve(config, files, prefix).run
+    except InputError as error:
+        print(f"The config is refused.\n{error}", file=sys.stderr)
+        sys.exit(2)
+
+
+# A cluster job loads this file again, and takes up the run as it was started.
 if workflow.is_main_process:
-    STAMPS = [
-        each.stamp for each in schedule.datasets if not (each.kept or each.current)
-    ]
-    for stamp in STAMPS:
-        stamp.unlink(missing_ok=True)
+    RUN = resolve_config()
+    os.environ[RUN_VARIABLE] = RUN.name
+else:
+    RUN = Run.saved() or resolve_config()
 
-# Each job is one process on one core.
-THREADS = "OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS NUMBA_NUM_THREADS"
-shell.prefix(
-    "set -euo pipefail; job() {{ "
-    + " ".join(f"{variable}=1" for variable in THREADS.split())
-    + " "
-    + shlex.join([sys.executable, "-m", "gibbsfield.study.jobs", str(RESULTS)])
-    + ' "$@"; }}; '
-)
+
+envvars:
+    RUN_VARIABLE,
+
+
+STUDIES = RUN.studies
+ANALYSES = RUN.analyses
+# Jobs run in the Python that started Snakemake.
+PYTHON = sys.executable
 
 
 wildcard_constraints:
     study="[A-Za-z0-9_-]+",
+    analysis="[A-Za-z0-9_-]+",
     key="[0-9a-f]+",
 
 
-def unsettled(entries):
-    """A pattern for the names of the datasets that a rule may make."""
-    main = workflow.is_main_process
-    names = [name for name in entries if not (main and entries[name].settled)]
-    return "|".join(map(re.escape, names)) or "(?!)"
+def results(paths):
+    """A path under the results folder, or a list of them."""
+    if isinstance(paths, str):
+        return str(Path(RUN.results, paths))
+    return [results(path) for path in paths]
 
 
-def order(wildcards, output):
-    """The study, as a job is told it. Snakemake does not track a value that takes `output`, and
-    need not: a file's name says what it holds, so a longer study leaves it as it is.
+def to_be_made(entries):
+    """Matches the studies or analyses whose dataset is not simply used as it is."""
+    return f"(?:{'|'.join(name for name, files in entries.items() if files.settings)})"
+
+
+def remake_stale_files(wildcards):
+    """Do as `--forcerun` would for the files whose key is not the current one.
+
+    Snakemake itself goes by dates and by its own records, and copying files defeats both. This is
+    an input function, with no files to give, as those run while the jobs are being chosen.
     """
-    return STUDIES[wildcards.study].order
+    if not workflow.dag.forcefiles >= STALE_FILES:
+        workflow.dag.forcefiles.update(STALE_FILES)
+    return []
 
 
-def presentation_code(wildcards):
-    return fingerprint.code("presentation")
+STALE_FILES = {str(workflow.modifier.modify_path(path)) for path in results(RUN.stale)}
+# What each rule writes, under the results folder, if its jobs take more than a moment.
+OUTPUT_OF = {
+    "theory": "work/studies/{study}/{key}/theory/{thetas}.npz",
+    "simulate": "work/studies/{study}/{key}/replicates/{chunk}.npz",
+    "figure_theory": "work/studies/{study}/{key}/for_figures-{figures_key}.nc",
+    "gather": "datasets/{study}.nc",
+    "summarise": "originals/summarise/{study}/{key}",
+    "draw": "originals/draw/{study}/{key}",
+    "combine": "originals/combine/all/{key}",
+    "analyse": "datasets/applications/{analysis}.nc",
+    "present": "originals/present/{analysis}/{key}",
+}
 
 
-def needs(work):
-    """The memory and time of a job whose work is `work(wildcards)`, with more on each retry."""
+def work_of(rule, wildcards):
+    """The seconds and memory that a job is expected to take."""
+    output = OUTPUT_OF.get(rule, "").format(**wildcards)
+    return RUN.work.get(output, Work(seconds=0.2))
+
+
+def resources_of(rule):
+    """What a job asks a cluster for, with more on each retry."""
     return {
-        "mem_mb": lambda wildcards, attempt: work(wildcards).memory(attempt),
-        "runtime": lambda wildcards, attempt: work(wildcards).minutes(attempt),
+        "mem_mb": lambda w, attempt: work_of(rule, w).memory(attempt),
+        "runtime": lambda w, attempt: work_of(rule, w).minutes(attempt),
     }
 
 
-def reported(path, category):
-    """An output under the results folder. The report shows the pictures and the numbers."""
-    file = RESULTS / path
-    if file.suffix not in (".png", ".csv"):
-        return str(file)
-    caption = f"../report/{catalogue.caption(path)}"
-    labels = {"result": file.stem, "kind": f"{file.parent.name}, {file.suffix[1:]}"}
-    return report(str(file), caption=caption, category=category, labels=labels)
+# Any of these options asks for Snakemake's own output, or for none.
+PRINTING = workflow.output_settings
+BRIEF = workflow.is_main_process and not (
+    PRINTING.dryrun or PRINTING.verbose or PRINTING.printshellcmds or PRINTING.quiet
+)
+PROGRESS = Progress()
+for handler in logger.handlers:
+    if BRIEF and handler.name == "DefaultStreamHandler":
+        handler.addFilter(PROGRESS)
 
 
-def clear_up():
-    """Remove the last run's verdict, and whatever its killed jobs were writing."""
-    Path(VERDICT).unlink(missing_ok=True)
-    # Another run may keep its results in a folder inside this one.
-    for folder in ("work", "datasets", "summaries", "tables", "figures"):
-        for path in (RESULTS / folder).rglob(".partial-*"):
-            path.unlink(missing_ok=True)
+def start_run():
+    """Take away what is out of date, so that a run that stops early leaves nothing stale."""
+    from gibbsfield.study.scheduling import public
+
+    RUN.save()
+    if moved := public.clear(RUN):
+        folder = Path(RUN.root, public.SET_ASIDE)
+        print(f"Moved {len(moved)} earlier or edited files to {folder}.", flush=True)
+    if BRIEF:
+        jobs = workflow.dag.needrun_jobs()
+        PROGRESS.start(
+            {job.jobid: work_of(job.rule.name, job.wildcards).seconds for job in jobs}
+        )
 
 
-def announce():
-    """End the run with the verdict, if it came so far, and with what is not part of it."""
-    if not Path(VERDICT).exists():
-        return
-    for dataset in sorted(RESULTS.glob("datasets/*.nc")):
-        if dataset.stem not in STUDIES:
-            print(f"Left from another config, with its figures: {dataset}")
-    for each in schedule.datasets:
-        if each.kept and not each.current:
-            print(f"Out of date, and kept as keep_datasets asks: {each.dataset}")
-    print(Path(VERDICT).read_text(encoding="utf-8"), end="", flush=True)
+def end_run():
+    """End on the verdict, if the run came so far. A mismatch gives the exit status 1."""
+    if BRIEF:
+        PROGRESS.finish()
+    for notice in RUN.notices:
+        print(notice)
+    verdict = Path(RUN.root, VERDICT)
+    if verdict.exists():
+        text = verdict.read_text(encoding="utf-8")
+        print(text, end="", flush=True)
+        if text.startswith("FAIL"):
+            sys.exit(1)

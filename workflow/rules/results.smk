@@ -1,83 +1,78 @@
-# From datasets to tables and figures. These rules read nothing else.
+# From datasets to summaries, tables, figures and the verdict. Each rule fills a folder of originals.
+
+from gibbsfield.study import outputs
+
+# The report shows the pictures and the numbers.
+REPORTED = ["{part}/{stem}-{output,[^-]+}.{format,png|csv}"]
+LABELS = {"result": "{output}", "kind": "{part}, {format}"}
 
 
 rule summarise:
-    """Reduce a study's replicates to measures with their Monte Carlo errors."""
+    """Reduce a dataset to measures with their Monte Carlo errors."""
     input:
-        RESULTS / "datasets/{study}.nc",
+        remake_stale_files,
+        dataset=results("datasets/{study}.nc"),
     output:
-        RESULTS / "summaries/{study}.nc",
+        folder=directory(results(OUTPUT_OF["summarise"])),
     log:
-        RESULTS / "logs/summarise/{study}.log",
-    conda:
-        ENVIRONMENT
+        results("logs/summarise/{study}/{key}.log"),
     resources:
-        **needs(lambda w: STUDIES[w.study].dataset_work()),
+        **resources_of("summarise"),
     params:
-        code=presentation_code,
-        show=lambda w: STUDIES[w.study].study.show,
-    shell:
-        "job summarise {input:q} {output:q} {params.show} 2>&1 | tee {log:q} >&2"
+        show=lambda w: STUDIES[w.study].show,
+        code=lambda w: STUDIES[w.study].summary_code,
+    script:
+        "../scripts/summarise.py"
 
 
-if STUDIES:
-
-    rule tables:
-        """The tables over all studies."""
-        input:
-            SUMMARIES,
-        output:
-            [reported(path, "All studies") for path in TABLES],
-        log:
-            RESULTS / "logs/tables.log",
-        conda:
-            ENVIRONMENT
-        resources:
-            **needs(lambda w: Work(len(STUDIES))),
-        params:
-            code=presentation_code,
-            studies=list(STUDIES),
-        shell:
-            "job tables {input:q} 2>&1 | tee {log:q} >&2"
-
-
-for number, shown in enumerate(schedule.drawn_together, 1):
-
-    rule:
-        """Some studies' figures, and the tables that go with them."""
-        name:
-            f"draw_{number}"
-        input:
-            [RESULTS / f"summaries/{name}.nc" for name in shown],
-        output:
-            [
-                reported(path, name)
-                for name, kinds in shown.items()
-                for path in catalogue.outputs(name, kinds)
-            ],
-        log:
-            RESULTS / f"logs/draw/{number}.log",
-        conda:
-            ENVIRONMENT
-        resources:
-            **needs(lambda w, shown=shown: Work(sum(map(len, shown.values())))),
-        params:
-            code=presentation_code,
-        shell:
-            "job draw {input:q} 2>&1 | tee {log:q} >&2"
+rule draw:
+    """A study's figures, and the tables that go with them."""
+    input:
+        summary=lambda w: results(STUDIES[w.study].summary),
+        # Only a user's own outputs read the replicates.
+        dataset=branch(
+            lambda w: outputs.reads_replicates(STUDIES[w.study].show),
+            then=results("datasets/{study}.nc"),
+        ),
+    output:
+        folder=report(
+            directory(results(OUTPUT_OF["draw"])),
+            patterns=REPORTED,
+            caption="../report/output.rst",
+            category="{study}",
+            labels=LABELS,
+        ),
+    log:
+        results("logs/draw/{study}/{key}.log"),
+    resources:
+        **resources_of("draw"),
+    params:
+        show=lambda w: STUDIES[w.study].show,
+        modules=RUN.modules,
+        captions=lambda w: STUDIES[w.study].captions,
+        code=lambda w: STUDIES[w.study].drawing_code,
+    script:
+        "../scripts/draw.py"
 
 
-if Path("docs").is_dir():
-
-    rule docs:
-        """Refresh the figures and numbers that README.md and docs/ show."""
-        input:
-            OUTPUTS,
-            STAMPS,
-        log:
-            RESULTS / "logs/docs.log",
-        localrule: True
-        conda:
-            ENVIRONMENT
-        shell:
-            "job docs 2>&1 | tee {log:q} >&2"
+rule combine:
+    """The tables over all studies, and the verdict on them."""
+    input:
+        summaries=results([files.summary for files in STUDIES.values()]),
+    output:
+        folder=report(
+            directory(results(OUTPUT_OF["combine"])),
+            patterns=["{part}/{output}.{format,csv}"],
+            caption="../report/output.rst",
+            category="All studies",
+            labels=LABELS,
+        ),
+    log:
+        results("logs/combine/{key}.log"),
+    resources:
+        **resources_of("combine"),
+    params:
+        captions=lambda w: outputs.COMBINED_CAPTIONS,
+        code=lambda w: RUN.combined_code,
+    script:
+        "../scripts/combine.py"

@@ -1,80 +1,92 @@
 # From a study's config to its dataset.
+#
+# The long jobs are commands, since Snakemake would repeat them whenever a script's file was newer.
+# Their settings are `ancient` because the key in a path already covers all that matters in them.
+
+SIMULATION = results("work/studies/{study}/{key}/simulation.json")
+
+
+rule write_settings:
+    """Write down what some jobs need of the config, as it is when the run starts."""
+    output:
+        results("work/{settings}.json"),
+    log:
+        results("logs/write_settings/{settings}.log"),
+    localrule: True
+    params:
+        settings=lambda w: RUN.settings[f"work/{w.settings}.json"],
+    script:
+        "../scripts/write_settings.py"
 
 
 rule theory:
     """Means and limiting variances at some θ."""
+    input:
+        settings=ancient(SIMULATION),
     output:
-        RESULTS / "work/theory/{study}/{key}/{thetas}.npz",
+        results(OUTPUT_OF["theory"]),
     log:
-        RESULTS / "logs/theory/{study}/{key}/{thetas}.log",
-    wildcard_constraints:
-        thetas=chunks.THETAS,
-    conda:
-        ENVIRONMENT
+        results("logs/theory/{study}/{key}/{thetas}.log"),
     resources:
-        **needs(lambda w: STUDIES[w.study].theory_work(w.thetas)),
+        **resources_of("theory"),
     params:
-        order=order,
+        thetas=lambda w: STUDIES[w.study].theory[OUTPUT_OF["theory"].format(**w)],
     shell:
-        "job theory {params.order:q} {output:q} 2>&1 | tee {log:q} >&2"
-
-
-rule sketch:
-    """Theory curves, the map of the gain and sample fields, for figures."""
-    output:
-        RESULTS / "work/sketches/{study}/{key}/{name}.npz",
-    log:
-        RESULTS / "logs/sketch/{study}/{key}/{name}.log",
-    conda:
-        ENVIRONMENT
-    resources:
-        **needs(lambda w: STUDIES[w.study].sketch_work()),
-    params:
-        order=order,
-    shell:
-        "job sketch {params.order:q} {output:q} 2>&1 | tee {log:q} >&2"
+        "{PYTHON:q} -m gibbsfield.study.jobs theory {input.settings:q} {output:q}"
+        " {params.thetas:q} > {log:q} 2>&1"
 
 
 rule simulate:
     """Draw some replicates, and run the estimators on them."""
+    input:
+        settings=ancient(SIMULATION),
     output:
-        RESULTS / "work/chunks/{study}/{key}/{chunk}.npz",
+        results(OUTPUT_OF["simulate"]),
     log:
-        RESULTS / "logs/simulate/{study}/{key}/{chunk}.log",
-    wildcard_constraints:
-        chunk=chunks.NAME,
+        results("logs/simulate/{study}/{key}/{chunk}.log"),
     # These long jobs go first, so that short ones fill the gaps at the end.
     priority: 1
-    conda:
-        ENVIRONMENT
     resources:
-        **needs(lambda w: STUDIES[w.study].chunk_work(w.chunk)),
+        **resources_of("simulate"),
     params:
-        order=order,
+        chunk=lambda w: STUDIES[w.study].replicates[OUTPUT_OF["simulate"].format(**w)],
     shell:
-        "job simulate {params.order:q} {output:q} 2>&1 | tee {log:q} >&2"
+        "{PYTHON:q} -m gibbsfield.study.jobs simulate {input.settings:q} {output:q}"
+        " {params.chunk:q} > {log:q} 2>&1"
+
+
+rule figure_theory:
+    """Theory curves, the map of the gain and sample fields, for figures."""
+    input:
+        settings=ancient(
+            results("work/studies/{study}/{key}/for_figures-{figures_key}.json")
+        ),
+    output:
+        results(OUTPUT_OF["figure_theory"]),
+    log:
+        results("logs/figure_theory/{study}/{key}/{figures_key}.log"),
+    resources:
+        **resources_of("figure_theory"),
+    shell:
+        "{PYTHON:q} -m gibbsfield.study.jobs figure_theory {input.settings:q} {output:q}"
+        " > {log:q} 2>&1"
 
 
 rule gather:
     """Join a study's replicates and theory."""
     input:
-        lambda w: STUDIES[w.study].chunks,
-        lambda w: STUDIES[w.study].theory,
-        lambda w: STUDIES[w.study].sketches,
+        remake_stale_files,
+        settings=lambda w: ancient(results(STUDIES[w.study].settings)),
+        replicates=lambda w: results(STUDIES[w.study].replicates),
+        theory=lambda w: results(STUDIES[w.study].theory),
+        for_figures=lambda w: results(STUDIES[w.study].for_figures),
     output:
-        dataset=RESULTS / "datasets/{study}.nc",
-        stamp=touch(RESULTS / "work/stamps/{study}"),
+        dataset=results(OUTPUT_OF["gather"]),
     log:
-        RESULTS / "logs/gather/{study}.log",
+        results("logs/gather/{study}.log"),
     wildcard_constraints:
-        study=unsettled(STUDIES),
-    conda:
-        ENVIRONMENT
+        study=to_be_made(STUDIES),
     resources:
-        **needs(lambda w: STUDIES[w.study].dataset_work()),
-    params:
-        order=order,
-        fingerprint=lambda w: STUDIES[w.study].fingerprint,
-    shell:
-        "job gather {params.order:q} {params.fingerprint} {output.dataset:q} {input:q}"
-        " 2>&1 | tee {log:q} >&2"
+        **resources_of("gather"),
+    script:
+        "../scripts/gather.py"

@@ -6,18 +6,24 @@ The library is imported inside the commands: it takes a second, and `--help` nee
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 
 def plan(
-    config: Annotated[Path, Argument(metavar="CONFIG", help="A study config.")] = Path(
-        "config.yaml"
-    ),
+    files: Annotated[
+        list[Path] | None,
+        Argument(metavar="[CONFIG]...", help="As after Snakemake's --configfile; or config.yaml."),
+    ] = None,
+    config: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=VALUE", help="As Snakemake's --config. Repeat for each key."),
+    ] = None,
 ) -> None:
     """Check a study config, and say what running it would cost."""
+    from gibbsfield.study import config_files
     from gibbsfield.study.plan import plan
 
-    print(plan(config))
+    print(plan(files or [Path("config.yaml")], config_files.changes(config or [])))
 
 
 def init(folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")]) -> None:

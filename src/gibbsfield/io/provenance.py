@@ -5,12 +5,14 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-FORMAT_VERSION = 1
+# 2: a study's replicates are in double precision, where format 1 had single.
+FORMAT_VERSION = 2
+NUMERICAL_LIBRARIES = ("numpy", "numba", "scipy")  # another version may give other numbers
 
 
 @cache
-def _versions() -> str:
-    return json.dumps({name: version(name) for name in ("gibbsfield", "numpy", "numba", "xarray")})
+def versions() -> dict[str, str]:
+    return {name: version(name) for name in ("gibbsfield", *NUMERICAL_LIBRARIES, "xarray")}
 
 
 def provenance(**extra: Any) -> dict[str, Any]:
@@ -20,4 +22,4 @@ def provenance(**extra: Any) -> dict[str, Any]:
         for name, value in extra.items()
         if value is not None
     }
-    return {"format_version": FORMAT_VERSION, "versions": _versions()} | plain
+    return {"format_version": FORMAT_VERSION, "versions": json.dumps(versions())} | plain

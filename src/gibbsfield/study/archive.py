@@ -1,56 +1,78 @@
-"""The workflow's intermediate files: .npz archives, written piece by piece and read with checks."""
+"""A chunk's file: an .npz archive, written piece by piece, with a checksum on each piece.
+
+`contents` lists the θ and ranges. The other entries' names begin with the place of a θ in that
+list: `0/mean` in the theory, and `0/16/about` or `0/16/512-1024/value` in replicates at side 16.
+"""
 
 import json
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gibbsfield.io.atomic import replacing
+from gibbsfield.study.chunks import Chunk, Range
 
 
 class DamagedFile(OSError):
-    """A file that does not hold what its name says."""
+    """A file that does not hold what was written to it."""
 
 
-def write(path: Path, members: Iterable[tuple[str, Any]]) -> None:
-    """Store arrays, and dictionaries as JSON. Only one member is in memory at a time."""
+def write(path: Path, chunk: Chunk, entries: Iterable[tuple[str, Any]]) -> None:
+    """Store arrays, and dictionaries as JSON. Only one entry is in memory at a time."""
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
-        for name, value in members:
+        for name, value in chain([("contents", asdict(chunk))], entries):
             array = np.array(json.dumps(value)) if isinstance(value, dict) else np.asarray(value)
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as entry:
+                np.lib.format.write_array(entry, array, allow_pickle=False)
+
+
+class Archive:
+    """An open file of a chunk."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        contents = self["contents"]
+        self.chunk = Chunk(
+            tuple(map(tuple, contents["thetas"])), tuple(Range(*r) for r in contents["ranges"])
+        )
+
+    def names(self, prefix: str = "") -> list[str]:
+        """What follows `prefix` in the names that begin with it."""
+        names = (name.removesuffix(".npy") for name in self._archive.namelist())
+        return [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
+
+    def __getitem__(self, name: str) -> Any:
+        with self._archive.open(f"{name}.npy") as entry:
+            array = np.lib.format.read_array(entry)
+        return json.loads(array.item()) if array.dtype.kind == "U" else array
+
+    def verify(self) -> None:
+        if name := self._archive.testzip():
+            raise zipfile.BadZipFile(f"the checksum of {name} is wrong")
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
+def opened(path: Path) -> Iterator[Archive]:
     with path.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                yield archive
+                yield Archive(archive)
         # zipfile reports a damaged header in any of these ways.
-        except (zipfile.BadZipFile, ValueError, EOFError, NotImplementedError) as error:
+        except (zipfile.BadZipFile, ValueError, KeyError, EOFError, NotImplementedError) as error:
             raise DamagedFile(f"{path} is damaged ({error})") from None
 
 
-def read(path: Path, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Yield the members whose names start with `prefix`, less it, in the order of writing."""
-    with _opened(path) as archive:
-        for name in archive.namelist():
-            if name.startswith(prefix):
-                with archive.open(name) as member:
-                    array = np.lib.format.read_array(member)
-                value = json.loads(array.item()) if array.dtype.kind == "U" else array
-                yield name.removeprefix(prefix).removesuffix(".npy"), value
-
-
 def intact(path: Path) -> bool:
-    """Compare each member with its checksum."""
+    """Compare each entry with its checksum."""
     try:
-        with _opened(path) as archive:
-            return archive.testzip() is None
+        with opened(path) as archive:
+            archive.verify()
     except DamagedFile:
         return False
+    return True

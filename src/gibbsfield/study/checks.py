@@ -1,50 +1,94 @@
-"""Refuse, before any job starts, a study that a job would fail on."""
+"""Refuse, before any job starts, a config that a job would fail on."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 
+from gibbsfield import user_code
 from gibbsfield.analysis import data_analysis
-from gibbsfield.errors import InputError
-from gibbsfield.estimators.plugin import density
+from gibbsfield.analysis.data_analysis import DataAnalysis
+from gibbsfield.errors import InputError, SamplingError
+from gibbsfield.fitting.asymptotics import check_comparable
 from gibbsfield.fitting.problem import EstimationProblem
-from gibbsfield.inference.estimator_set import EstimatorSet
 from gibbsfield.model.local import named_functions
 from gibbsfield.sampling.sampler import check_shape
-from gibbsfield.study import sweeps
+from gibbsfield.study import outputs, records, trial
 from gibbsfield.study.design import Design
+from gibbsfield.study.parameters import label, vector
 from gibbsfield.windows.window import Window
+
+# In a path, Snakemake reads {name} as a wildcard and <name> as a path variable.
+_RESERVED = "{}<>"
 
 
 @contextmanager
 def _entry(place: str) -> Iterator[None]:
     try:
         yield
-    except InputError as error:
+    except (InputError, SamplingError) as error:
         raise InputError(f"{place}: {error}") from None
 
 
-def check(designs: list[Design], analyses: list[data_analysis.DataAnalysis]) -> None:
+def _check_path(path: str) -> None:
+    if reserved := [character for character in path if character in _RESERVED]:
+        raise InputError(f"Snakemake gives {reserved[0]} a meaning in a path; rename {path}")
+
+
+def results_folder(folder: Path) -> None:
+    with _entry("results"):
+        _check_path(str(folder))
+        existing = next(filter(os.path.lexists, [folder, *folder.absolute().parents]))
+        if not existing.is_dir():
+            raise InputError(f"{existing} is not a folder")
+        if not os.access(existing, os.W_OK):
+            raise InputError(f"{existing} cannot be written to")
+
+
+def entries(designs: Sequence[Design], analyses: Sequence[DataAnalysis], modules: Path) -> None:
     """Raise one InputError that names the first fault of each study and analysis."""
-    faults = []
-    for design in designs:
-        try:
-            _check_study(design)
-        except InputError as error:
-            faults.append(f"studies[{design.study.name}].{error}")
+    faults = _faults(designs, _check_study)
     for analysis in analyses:
         try:
-            data_analysis.check(analysis)
+            _check_path(analysis.path)
+            data_analysis.check(analysis, modules)
         except InputError as error:
             faults.append(f"analyses[{analysis.name}]: {error}")
     if faults:
         raise InputError("\n".join(faults))
 
 
+def trials(designs: Sequence[Design]) -> None:
+    """The checks that compute something, for the studies that have jobs ahead of them."""
+    if faults := _faults(designs, _try_study):
+        raise InputError("\n".join(faults))
+
+
+def _faults(designs: Sequence[Design], check: Callable[[Design], None]) -> list[str]:
+    faults = []
+    for design in designs:
+        try:
+            check(design)
+        except InputError as error:
+            faults.append(f"studies[{design.study.name}].{error}")
+    return faults
+
+
+def _try_study(design: Design) -> None:
+    with _entry("beyond_dobrushin"):
+        trial.beyond_dobrushin(design)
+    with _entry("generator" if design.study.generator else "sides"):
+        trial.fields(design)
+    with _entry("estimators"):
+        trial.users_estimators(design)
+
+
 def _check_study(design: Design) -> None:
     study = design.study
+    # A statistic that can't be read must not be taken for a fault of the model.
     for name, expression in study.statistics.items():
         with _entry(f"statistics.{name}"):
             named_functions({name: expression})
@@ -54,12 +98,14 @@ def _check_study(design: Design) -> None:
         with _entry(f"statistics.{name}"):
             model.statistics({name: expression})
     with _entry("fit"):
-        if (design.fitted.states, design.fitted.dim) != (model.states, model.dim):
-            raise InputError("it must have the states and the dimension of the simulated model")
-        if study.fit is not None and set(study.estimators) - {"empirical", "efficient"}:
-            raise InputError("a wrong model's limits are known for empirical and efficient only")
+        check_comparable(model, design.fitted)
     with _entry("estimators"):
-        EstimatorSet(EstimationProblem(design.fitted, design.statistics), study.estimators)
+        problem = EstimationProblem(design.fitted, design.statistics)
+        for estimator in design.estimators:
+            estimator.check(problem)
+    with _entry("generator"):
+        if study.generator is not None:
+            user_code.load(study.generator, design.folder)
     with _entry("window"):
         if study.window.rows and model.dim == 1:
             raise InputError("rows needs two or more dimensions")
@@ -68,19 +114,26 @@ def _check_study(design: Design) -> None:
             _check_window(design, side)
     for key in ("shift", "alpha"):
         with _entry(key):
-            sweeps.vector(model, getattr(study, key) or {})
+            vector(model, getattr(study, key) or {})
     with _entry("theta"):
         _check_region(design)
     with _entry("record"):
         _check_records(design)
     with _entry("show"):
-        _check_shown(design)
+        contents = outputs.Contents(
+            estimators=design.estimator_labels,
+            record=study.record,
+            intervals=study.intervals != 0,
+            dim=model.dim,
+            parameters=len(model.parameters),
+            misspecified=design.fitted.describe() != model.describe(),
+        )
+        outputs.check(study.show, contents, design.folder)
 
 
 def _check_window(design: Design, side: int) -> None:
-    periodic = design.study.boundary == "periodic"
-    shape = check_shape(design.model, design.shape(side), periodic)
-    window = Window(shape, periodic, design.mask(side))
+    shape = check_shape(design.model, design.shape(side), design.periodic)
+    window = Window(shape, design.periodic, design.mask(side))
     for kind, functions in ("statistic", design.statistics), ("potential", design.fitted.potential):
         for name, function in functions.items():
             for term in function.terms:
@@ -90,50 +143,23 @@ def _check_window(design: Design, side: int) -> None:
 
 
 def _check_region(design: Design) -> None:
-    for point, side in product(design.points, design.replicates):
-        for theta in dict.fromkeys([point.theta, design.drawn_at(point.theta, side)]):
-            shifted = theta != point.theta
-            gamma = design.model.gamma(theta) if shifted else design.gamma[theta]
-            if design.model.dim > 1 and gamma >= 1:
-                where = f", to which shift moves a point at side {side}," * shifted
+    for theta, side in product(design.thetas, design.replicates):
+        shifted = f", to which shift moves a point at side {side},"
+        for point, how in (theta, ""), (design.drawn_at(theta, side), shifted):
+            if design.is_beyond_dobrushin(point) and not design.study.beyond_dobrushin:
                 raise InputError(
-                    f"{sweeps.label(design.model, theta)}{where} has γ = {gamma:.4g}; "
-                    "a study must stay inside Dobrushin's region, γ < 1"
+                    f"{label(design.model, point)}{how} has γ = {design.gamma[point]:.4g}; a study "
+                    "must stay inside Dobrushin's region, γ < 1, unless it has "
+                    "beyond_dobrushin: true"
                 )
 
 
 def _check_records(design: Design) -> None:
-    study, model = design.study, design.model
-    whole = study.boundary == "infinite" and design.mask(min(study.sides)) is None
+    study = design.study
+    model = design.model
+    if study.record and study.generator:
+        raise InputError("these compare fields with the model's own law, so not a generator's")
+    whole = not design.periodic and design.mask(min(study.sides)) is None
     if "likelihood_ratio" in study.record and (model.dim > 1 or model.continuous or not whole):
         raise InputError("likelihood_ratio needs finite states, d = 1 and an unbroken window")
-    if "density" in study.record:
-        density.diagnostics(
-            EstimationProblem(model, design.statistics), np.array(design.points[0].theta)
-        )
-
-
-def _check_shown(design: Design) -> None:
-    study, model = design.study, design.model
-    enlargements = sum("enlargement=" in label.replace(" ", "") for label in study.estimators)
-    planar = len(model.parameters) == 2 and model.dim > 1
-    needs = [
-        (
-            "remainder theta_covariance test",
-            "the efficient estimator",
-            "efficient" in study.estimators,
-        ),
-        (
-            "mse_ratio misspecified clt enlargement",
-            "the empirical estimator",
-            "empirical" in study.estimators,
-        ),
-        ("enlargement", "two estimators such as stochastic(enlargement=4)", enlargements > 1),
-        ("lan", "record: [likelihood_ratio]", "likelihood_ratio" in study.record),
-        ("density", "record: [density]", "density" in study.record),
-        ("coverage test", "intervals above 0", study.intervals != 0),
-        ("gain_map", "a model with two parameters, and d ≥ 2", planar),
-    ]
-    for kinds, need, met in needs:
-        if not met and (shown := [kind for kind in kinds.split() if kind in study.show]):
-            raise InputError(f"{shown[0]} needs {need}")
+    records.recorders(design, np.array(design.thetas[0]), min(study.sides))

@@ -1,69 +1,87 @@
-"""Names that say what a file holds, and the choice of files that cover what a study needs.
+"""What one job computes, the name of its file, and the choice of files that cover a study."""
 
-`1a2b3c4d.5e6f7a8b@16_0-24576+32_0-81920` holds two θ, each with replicates 0…24575 at side 16 and
-0…81919 at side 32. A theory file's name is the part before the @.
-"""
-
+import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
-# These keep a name, even joined to its study and key, within the 255 bytes of a file name.
-MOST_THETAS, MOST_RANGES = 8, 4
+from gibbsfield.study.parameters import Theta
 
-THETAS = r"[0-9a-f]{8}(?:\.[0-9a-f]{8})*"
-NAME = rf"{THETAS}@\d+_\d+-\d+(?:\+\d+_\d+-\d+)*"
+File = TypeVar("File")
+
+# With these a name stays well within the 255 bytes that file systems allow.
+MOST_RANGES = 4
+_LABEL_LENGTH = 80
+_DIGEST_LENGTH = 10  # hexadecimal digits, which tell apart the θ that share a shortened label
 
 
 class Range(NamedTuple):
+    """Replicates start…stop−1 at one side."""
+
     side: int
     start: int
     stop: int
 
+    def __str__(self) -> str:
+        return f"side{self.side}_{self.start}-{self.stop}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Range":
+        return cls(*map(int, re.findall(r"\d+", text)))
+
 
 @dataclass(frozen=True, order=True)
 class Chunk:
-    thetas: tuple[str, ...]
-    ranges: tuple[Range, ...]
+    """The same ranges of replicates at each of some θ. With no ranges, the theory at those θ."""
 
-    @classmethod
-    def named(cls, name: str) -> "Chunk":
-        thetas, ranges = name.split("@")
-        parts = (Range(*map(int, re.split("[_-]", part))) for part in ranges.split("+"))
-        return cls(tuple(thetas.split(".")), tuple(parts))
+    thetas: tuple[Theta, ...]
+    ranges: tuple[Range, ...] = ()
 
-    def __str__(self) -> str:
-        ranges = "+".join(f"{side}_{start}-{stop}" for side, start, stop in self.ranges)
-        return f"{'.'.join(self.thetas)}@{ranges}"
+    def name(self, parameters: Sequence[str]) -> str:
+        """Such as `field=0,coupling=0.1/side16_0-512+side32_0-512`.
+
+        Several θ, or one that can't be spelt out in a path, are named by the first and a digest.
+        """
+        label = ",".join(f"{p}={v:.12g}" for p, v in zip(parameters, self.thetas[0], strict=True))
+        name = re.sub(r"[^\w=,.+-]", "_", label, flags=re.ASCII)[:_LABEL_LENGTH]
+        if len(self.thetas) > 1:
+            name += f"_and_{len(self.thetas) - 1}_more"
+        if name != label:
+            name += "_" + hashlib.sha256(repr(self.thetas).encode()).hexdigest()[:_DIGEST_LENGTH]
+        return f"{name}/{'+'.join(map(str, self.ranges))}" if self.ranges else name
+
+    def arguments(self) -> list[str]:
+        """As the command line of a job gives it."""
+        thetas = [f"--theta={','.join(map(repr, theta))}" for theta in self.thetas]
+        return thetas + [f"--replicates={part}" for part in self.ranges]
 
 
-def existing(folder: Path, pattern: str) -> list[str]:
-    return sorted(file.stem for file in folder.glob("*.npz") if re.fullmatch(pattern, file.stem))
+class ChunkIndex(Generic[File]):
+    """Files of replicates, looked up by θ and side."""
 
-
-class Shelf:
-    """Chunks, looked up by θ and side."""
-
-    def __init__(self, chunks: Iterable[Chunk]) -> None:
-        self._ranges: dict[tuple[str, int], list[tuple[int, int, Chunk]]] = defaultdict(list)
-        for chunk in chunks:
+    def __init__(self, chunks: Mapping[File, Chunk]) -> None:
+        self._held: dict[tuple[Theta, int], list[tuple[Range, File]]] = defaultdict(list)
+        for file, chunk in chunks.items():
             for theta in chunk.thetas:
-                for side, start, stop in chunk.ranges:
-                    self._ranges[theta, side].append((start, stop, chunk))
+                for part in chunk.ranges:
+                    self._held[theta, part.side].append((part, file))
 
-    def cover(self, theta: str, side: int, count: int) -> Iterator[tuple[Range, Chunk | None]]:
-        """Split replicates 0…count−1 into ranges, each with a chunk that holds it or with None."""
-        waiting, done = sorted(self._ranges[theta, side], reverse=True), 0
+    def cover(self, theta: Theta, side: int, count: int) -> Iterator[tuple[Range, File | None]]:
+        """Split replicates 0…count−1 into ranges, each with a file that holds it or with None."""
+        waiting = sorted(self._held[theta, side], reverse=True)
+        done = 0
         while done < count:
-            stop, best = done, None
-            while waiting and waiting[-1][0] <= done:
-                _, end, chunk = waiting.pop()
-                if end > stop:
-                    stop, best = end, chunk
+            # Of the files that begin by now, take the one that reaches furthest.
+            stop = done
+            best = None
+            while waiting and waiting[-1][0].start <= done:
+                part, file = waiting.pop()
+                if part.stop > stop:
+                    stop = part.stop
+                    best = file
             if best is None:
-                stop = waiting[-1][0] if waiting else count
+                stop = waiting[-1][0].start if waiting else count
             yield Range(side, done, min(stop, count)), best
             done = stop

@@ -1,21 +1,13 @@
 """The keys of a workflow config. `checks` asks whether their values make sense together."""
 
-import difflib
 import json
 from collections.abc import Mapping
-from os import PathLike
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
-import yaml
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Discriminator,
     Field,
-    FiniteFloat,
-    PositiveInt,
     Tag,
     ValidationError,
     field_validator,
@@ -24,25 +16,18 @@ from pydantic import (
 
 from gibbsfield.analysis.data_analysis import DataAnalysis
 from gibbsfield.errors import InputError
-from gibbsfield.study import catalogue
+from gibbsfield.study import outputs
+from gibbsfield.study.settings import (
+    Count,
+    NonNegative,
+    Number,
+    Section,
+    SimulationSettings,
+    Vector,
+)
 
-Vector = dict[str, FiniteFloat]
-Replicates = Annotated[int, Field(ge=2, le=10**10)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, entries: Any) -> Any:
-        known = list(cls.model_fields)
-        for key in entries if isinstance(entries, Mapping) else ():
-            if key not in known:
-                near = difflib.get_close_matches(str(key), known, 1)
-                hint = f"did you mean {near[0]!r}?" if near else f"the keys are {', '.join(known)}"
-                raise ValueError(f"unknown key {key!r}; {hint}")
-        return entries
+_FEWEST_REPLICATES = 2  # a variance needs two
+_MOST_REPLICATES = 10**10  # terabytes of estimates: more is a slip of the pen
 
 
 def _listed(value: Any) -> Any:
@@ -54,7 +39,7 @@ def _or_single(kind: Any) -> BeforeValidator:
     return BeforeValidator(_listed, json_schema_input_type=kind | list[kind])
 
 
-Numbers = Annotated[list[FiniteFloat], Field(min_length=1), _or_single(float)]
+Numbers = Annotated[list[Number], Field(min_length=1), _or_single(float)]
 
 
 class Ray(Section):
@@ -62,7 +47,7 @@ class Ray(Section):
 
     direction: Vector
     gamma: Numbers
-    origin: Vector = {}
+    origin: Vector = Field({})
 
 
 def _sweep_kind(sweep: Any) -> str:
@@ -77,81 +62,63 @@ Sweep = Annotated[
 ]
 
 
-class Outline(Section):
-    """A window other than the full cube."""
-
-    rows: PositiveInt | None = Field(None, description="Fix the first axis, for a strip.")
-    mask: Literal["disc"] | None = Field(None, description="Observe the inscribed disc only.")
-    missing: float = Field(0.0, ge=0, lt=1, description="The share of sites lost, in fixed holes.")
-
-
-class Study(Section):
+class Study(SimulationSettings):
     """Some estimators on simulated fields, at each θ and window side."""
 
     name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=48)
     title: str = ""
-    model: str | dict[str, Any]
-    fit: str | dict[str, Any] | None = Field(None, description="The model that estimators assume.")
     theta: Annotated[list[Sweep], Field(min_length=1), _or_single(Ray | Grid)]
-    shift: Vector | None = Field(None, description="Draw at theta + shift/sqrt(sites).")
-    statistics: dict[str, str] = Field(min_length=1)
-    estimators: list[str] = Field(["empirical", "efficient"], min_length=1)
-    sides: list[PositiveInt] = Field(min_length=1)
-    replicates: Annotated[list[Replicates], _or_single(int)]
-    boundary: Literal["infinite", "periodic"] = "infinite"
-    window: Outline = Outline.model_construct()
-    intervals: int | Literal["all"] = Field(2048, description="Replicates that get intervals.")
-    level: float = Field(0.95, gt=0, lt=1)
-    record: list[Literal["likelihood_ratio", "density"]] = []
-    alpha: Vector | None = Field(None, description="The likelihood ratio's local alternative.")
+    beyond_dobrushin: bool = Field(False, description="Allow gamma >= 1. Such rows are marked.")
+    sides: list[Count] = Field(min_length=1)
+    replicates: Annotated[list[Count], _or_single(int)]
     tolerance: float | None = Field(None, gt=0, lt=1, description="Relative error of the theory.")
     check: bool = Field(True, description="Whether the verdict judges this study.")
     show: list[str] = Field(
-        list(catalogue.DEFAULT_SHOW),
-        json_schema_extra={"items": {"enum": [*sorted(catalogue.KINDS)]}},
+        list(outputs.DEFAULT_SHOW),
+        json_schema_extra={
+            "items": {"anyOf": [{"enum": [*sorted(outputs.KINDS)]}, {"pattern": ":"}]}
+        },
     )
 
-    @property
-    def shows_curves(self) -> bool:
-        return bool({"variance", "bias"} & set(self.show))
-
-    @field_validator("intervals", mode="before")
+    @field_validator("intervals", mode="wrap")
     @classmethod
-    def _count_or_all(cls, value: Any) -> Any:
-        if value != "all" and (type(value) is not int or value < 0):
-            raise ValueError(f"give a number of replicates or 'all', not {value!r}")
-        return value
+    def _count_or_all(cls, value: Any, validate: Any) -> Any:
+        try:
+            return validate(value)
+        except ValidationError:
+            raise ValueError(f"give a number of replicates or 'all', not {value!r}") from None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         for key in ("sides", "estimators", "record", "show"):
-            if len(set(values := getattr(self, key))) < len(values):
+            values = getattr(self, key)
+            if len(set(values)) < len(values):
                 raise ValueError(f"{key} lists a value twice: {values}")
         if len(self.replicates) not in (1, len(self.sides)):
             raise ValueError(f"replicates needs one number, or one for each of sides {self.sides}")
-        if unknown := [kind for kind in self.show if kind not in catalogue.KINDS]:
-            raise ValueError(f"cannot show {unknown[0]!r}; choose from {sorted(catalogue.KINDS)}")
-        if ("likelihood_ratio" in self.record) != (self.alpha is not None):
-            raise ValueError("alpha and record: [likelihood_ratio] go together")
+        if min(self.replicates) < _FEWEST_REPLICATES or max(self.replicates) > _MOST_REPLICATES:
+            raise ValueError(f"replicates must be {_FEWEST_REPLICATES} to {_MOST_REPLICATES:,}")
         return self
 
 
 class Config(Section):
     """A gibbsfield workflow."""
 
-    seed: int = Field(1, ge=0, lt=2**63)
-    # Snakemake would read braces as wildcards.
-    results: str = Field("results", pattern=r"^[^{}]+$", description="The output folder.")
-    studies: list[Study] = []
-    analyses: list[DataAnalysis] = []
+    seed: NonNegative = 1
+    results: str = Field("results", min_length=1, description="The output folder.")
+    studies: list[Study] = Field([])
+    analyses: list[DataAnalysis] = Field([])
     chunk_seconds: float | None = Field(None, gt=0, description="The work aimed at in one job.")
-    chunk_replicates: PositiveInt | None = Field(None, description="At most so many in one job.")
+    chunk_replicates: Count | None = Field(None, description="At most so many in one job.")
     keep_datasets: bool = Field(False, description="Use existing datasets even if out of date.")
 
     @model_validator(mode="after")
     def _named_once(self) -> Self:
         if not self.studies and not self.analyses:
-            raise ValueError("there is nothing to run: list studies or analyses")
+            raise ValueError(
+                "there is nothing to run: list studies or analyses. To change some keys of "
+                "config.yaml, name it first, as in --configfile config.yaml changes.yaml"
+            )
         for entries in (self.studies, self.analyses):
             # Names become file names, and some file systems ignore case.
             names = [entry.name.lower() for entry in entries]
@@ -168,7 +135,8 @@ def _place(entries: Any, path: tuple[int | str, ...]) -> str:
             entries = entries[step]
             text += f"[{entries.get('name', step) if isinstance(entries, Mapping) else step}]"
         elif isinstance(entries, Mapping) and step in entries:
-            entries, text = entries[step], f"{text}.{step}"
+            entries = entries[step]
+            text += f".{step}"
     return text.removeprefix(".") or "config"
 
 
@@ -183,15 +151,6 @@ def parse(entries: Any) -> Config:
                 message = f"the key {fault['loc'][-1]!r} is missing"
             lines.append(f"{_place(entries, fault['loc'])}: {message}")
         raise InputError("\n".join(dict.fromkeys(lines))) from None
-
-
-def read(path: str | PathLike[str]) -> Config:
-    try:
-        return parse(yaml.safe_load(Path(path).read_bytes()))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except yaml.YAMLError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def schema() -> str:

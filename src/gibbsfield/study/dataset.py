@@ -1,14 +1,18 @@
 """The format of datasets/<study>.nc, as docs/studies.md describes it."""
 
+import os
 from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gibbsfield.errors import InputError
 from gibbsfield.io.provenance import FORMAT_VERSION
 
 if TYPE_CHECKING:
     import xarray as xr
+
+# HDF5 can open nothing where a file system has no locks. No file here needs one, as each is
+# written under another name and then left alone. The library reads this when it is loaded.
+os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")
 
 # The dimensions and long name of each variable that is not a column of replicates.
 _THEORY = {
@@ -65,10 +69,11 @@ VARIABLES = {
 
 
 def stored_name(column: str) -> str:
-    """What a dataset calls a column of `Analysis`, whose own names it needs for the truth."""
+    """What a dataset calls a column of `EstimatorSet`, whose own names it needs for the truth."""
     renamed = {"value": "estimate", "value_error": "estimate_error", "gamma": "gamma_hat"}
     if column.startswith("theta") and column not in ("theta_stderr", "theta_lower", "theta_upper"):
-        return column.replace("theta", "theta_hat", 1)
+        # A label's settings may hold a slash, which netCDF reads as a group.
+        return column.replace("theta", "theta_hat", 1).replace("/", "_")
     return renamed.get(column, column)
 
 
@@ -91,12 +96,8 @@ def open_study(path: str | PathLike[str]) -> "xr.Dataset":
     )
 
 
-def fingerprint_of(path: Path) -> str | None:
-    """The digest of all that a dataset was made from; None if it is absent or unreadable."""
-    import netCDF4  # The Snakefile imports this module, and seldom needs more of it.
+def netcdf(path: str | PathLike[str], mode: str = "r") -> Any:
+    """Open a file with netCDF4 itself, which loads in a fifth of xarray's time."""
+    import netCDF4
 
-    try:
-        with netCDF4.Dataset(path) as dataset:
-            return getattr(dataset, "fingerprint", None)
-    except OSError:
-        return None
+    return netCDF4.Dataset(path, mode)  # type: ignore[arg-type]

@@ -1,52 +1,29 @@
-"""What a study's config amounts to: models, values of θ, windows, and the keys of its files."""
+"""A whole study: its simulation, at each of its θ and sides."""
 
-from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
-from gibbsfield.io.models import dimension, load_model
-from gibbsfield.model.local import LocalFunction
-from gibbsfield.model.model import Model
+from gibbsfield import user_code
+from gibbsfield.model.region import is_outside_region
 from gibbsfield.study import sweeps
 from gibbsfield.study.config import Study
-from gibbsfield.study.fingerprint import digest
-
-Theta = tuple[float, ...]
-
-# Every sampler's block divides this, so jobs that start at its multiples share no work.
-REPLICATE_BLOCK = 512
+from gibbsfield.study.parameters import Theta
+from gibbsfield.study.simulation import Simulation
 
 
-def theta_id(theta: Theta) -> str:
-    """A name for θ in file names."""
-    return digest(theta, length=8)
+class Design(Simulation):
+    """The values of θ, the sides and the numbers of replicates that a study asks for."""
 
+    def __init__(self, study: Study, seed: int, folder: Path = Path()) -> None:
+        super().__init__(study, seed, folder)
+        self.study = study
 
-def pilot_replicates(sites: int) -> int:
-    """How many fields, apart from the study's own, place the nodes of the interpolants."""
-    return min(max(2**24 // sites, REPLICATE_BLOCK), 4096)
-
-
-@dataclass(eq=False)
-class Design:
-    study: Study
-    seed: int
-    code: str  # the digest of the numerical code
-
-    @cached_property
-    def model(self) -> Model:
-        first = next(iter(self.study.statistics.values()))
-        return load_model(self.study.model, dim=dimension(first))
-
-    @cached_property
-    def fitted(self) -> Model:
-        fit = self.study.fit
-        return self.model if fit is None else load_model(fit, dim=self.model.dim)
-
-    @cached_property
-    def statistics(self) -> dict[str, LocalFunction]:
-        return self.model.statistics(self.study.statistics)
+    @property
+    def estimator_labels(self) -> list[str]:
+        """As results name them. No estimator's code is loaded for this."""
+        return [user_code.label_of(entry) for entry in self.study.estimators]
 
     @cached_property
     def swept_points(self) -> list[sweeps.Point]:
@@ -61,8 +38,16 @@ class Design:
         return list(distinct.values())
 
     @cached_property
+    def thetas(self) -> list[Theta]:
+        return [point.theta for point in self.points]
+
+    @cached_property
     def gamma(self) -> dict[Theta, float]:
-        return {point.theta: self.model.gamma(point.theta) for point in self.points}
+        """Dobrushin's coefficient at each θ that the theory is needed at."""
+        return {theta: self.model.gamma(theta) for theta in self.theory_points}
+
+    def is_beyond_dobrushin(self, theta: Theta) -> bool:
+        return bool(is_outside_region(self.model, self.gamma[theta]))
 
     @cached_property
     def replicates(self) -> dict[int, int]:
@@ -70,62 +55,14 @@ class Design:
         counts = np.broadcast_to(self.study.replicates, len(self.study.sides)).tolist()
         return dict(sorted(zip(self.study.sides, counts, strict=True)))
 
-    @property
-    def intervals(self) -> int:
-        """Replicates before this one get intervals and tests."""
-        asked = self.study.intervals
-        return 2**62 if asked == "all" else -(-asked // REPLICATE_BLOCK) * REPLICATE_BLOCK
-
-    def shape(self, side: int) -> tuple[int, ...]:
-        return (self.study.window.rows or side, *(side,) * (self.model.dim - 1))
-
-    def mask(self, side: int) -> np.ndarray | None:
-        """The observed sites, which depend on the shape alone. None if all are observed."""
-        outline, shape = self.study.window, self.shape(side)
-        if outline.mask is None and not outline.missing:
-            return None
-        seen = np.random.default_rng(shape).random(shape) >= outline.missing
-        if outline.mask == "disc":
-            axes = np.ix_(*((2 * np.arange(length) + 1) / length - 1 for length in shape))
-            seen &= sum(axis**2 for axis in axes) <= 1
-        return seen
-
-    @cached_property
-    def sites(self) -> dict[int, int]:
-        masks = ((side, self.mask(side)) for side in self.replicates)
-        return {
-            side: int(np.prod(self.shape(side)) if mask is None else mask.sum())
-            for side, mask in masks
-        }
-
-    def drawn_at(self, theta: Theta, side: int) -> Theta:
-        """The θ of the fields themselves."""
-        if self.study.shift is None:
-            return theta
-        step = sweeps.vector(self.model, self.study.shift) / self.sites[side] ** 0.5
-        return sweeps.tidy(np.add(theta, step))
-
     @cached_property
     def theory_points(self) -> list[Theta]:
-        thetas = [point.theta for point in self.points]
-        shifted = [self.drawn_at(theta, side) for theta in thetas for side in self.replicates]
-        return list(dict.fromkeys(thetas + shifted))
+        """The design's own θ, and those that `shift` moves them to."""
+        shifted = [self.drawn_at(theta, side) for theta in self.thetas for side in self.replicates]
+        return list(dict.fromkeys(self.thetas + shifted))
 
-    @cached_property
-    def by_code(self) -> dict[str, Theta]:
-        return {theta_id(theta): theta for theta in self.theory_points}
+    def example_fields(self, theta: Theta, shape: tuple[int, ...], count: int) -> np.ndarray:
+        """State values of some fields to look at, which are none of the replicates."""
+        from gibbsfield.study import generators  # Loads numba, which gathering does without.
 
-    def _key(self, *settings: str) -> str:
-        chosen = self.study.model_dump(include={"statistics", "estimators", *settings})
-        models = self.model.describe(), self.fitted.describe(), self.study.fit is None
-        return digest(self.code, self.seed, models, chosen)
-
-    @cached_property
-    def theory_key(self) -> str:
-        """Everything but θ that the theory depends on."""
-        return self._key("tolerance")
-
-    @cached_property
-    def chunk_key(self) -> str:
-        """Everything but θ, the side and its number that a replicate depends on."""
-        return self._key("shift", "boundary", "window", "intervals", "level", "record", "alpha")
+        return generators.examples(self, theta, shape, count)

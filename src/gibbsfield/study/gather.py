@@ -6,63 +6,70 @@ the file's bytes do not depend on that.
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import chain, groupby, product
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-import netCDF4
 import numpy as np
 
 from gibbsfield.io.atomic import replacing
 from gibbsfield.io.provenance import provenance
 from gibbsfield.model.local import total_span
-from gibbsfield.study import archive, sweeps
-from gibbsfield.study.chunks import Chunk, Shelf
-from gibbsfield.study.dataset import VARIABLES, stored_name
-from gibbsfield.study.design import Design, Theta, theta_id
+from gibbsfield.study import archive, figure_theory
+from gibbsfield.study.chunks import ChunkIndex, Range
+from gibbsfield.study.dataset import VARIABLES, netcdf, stored_name
+from gibbsfield.study.design import Design
+from gibbsfield.study.parameters import Theta, label, vector
 
-Columns = dict[str, np.ndarray]
+Theory = Mapping[Theta, Mapping[str, Any]]
 
-_STORED_ROWS, _WRITTEN_ROWS = 2048, 32768
-_CODES = ("status", "outcome")
+# Replicates in one of netCDF's own chunks. The last is stored whole, so they are short.
+_STORED_ROWS = 2048
+_WRITTEN_ROWS = 32768  # replicates held in memory at once
+_CACHE_BYTES = 2**20  # for each variable: its chunks are written once, and not read back
+_NO_STATUS = -1
 
 
-def gather(design: Design, files: list[Path], fingerprint: str, path: Path) -> None:
-    """`files` lie in work/<stage>/<study>/<key>/. Damaged ones are removed, to be made again."""
-    if damaged := [file for file in files if not archive.intact(file)]:
+def gather(
+    design: Design,
+    path: Path,
+    *,
+    replicates: Sequence[Path],
+    theory: Sequence[Path],
+    for_figures: Path | None,
+    fingerprint: str,
+) -> None:
+    """Write the dataset. Chunks that turn out damaged are removed, to be made again."""
+    if damaged := [file for file in [*replicates, *theory] if not archive.intact(file)]:
         for file in damaged:
             file.unlink()
         names = ", ".join(map(str, damaged))
         raise archive.DamagedFile(f"removed the damaged {names}; run the same command again")
-    stages = defaultdict(list)
-    for file in files:
-        stages[file.parents[2].name].append(file)
-    theory: dict[str, dict[str, Any]] = defaultdict(dict)
-    for name, value in chain.from_iterable(map(archive.read, stages["theory"])):
-        theory[name.split("/")[0]][name.split("/")[1]] = value
-    sketch = dict(chain.from_iterable(map(archive.read, stages["sketches"])))
-    replicates = _Replicates(design, stages["chunks"])
-    values = _design(design) | _theory(design, theory) | _sketches(design, theory, sketch)
+    theory_at = _read_theory(theory)
+    chunks = _Replicates(design, replicates)
+    values = _design(design) | _theory(design, theory_at)
     values["total_variation"] = [
-        [replicates.about(point.theta, side)["total_variation"] for side in design.replicates]
-        for point in design.points
+        [next(chunks.abouts(theta, side))["total_variation"] for side in design.replicates]
+        for theta in design.thetas
     ]
-    about = theory[theta_id(design.points[0].theta)]["about"]
+    about = theory_at[design.thetas[0]]["about"]
     with _created(path) as dataset:
         dataset.setncatts(_attributes(design) | about | {"fingerprint": fingerprint})
         for name, value in values.items():
-            _store(dataset, name, np.asarray(value))
-        for name in ("map_y", "map_x", "gain_y", "gain_x") if "map_gain" in values else ():
-            dataset[name].parameter = design.model.parameters[name.endswith("x")]
-        replicates.write(dataset)
+            dims, long_name = VARIABLES[name]
+            _store(dataset, name, dims.split(), np.asarray(value), {"long_name": long_name})
+        for name, variable in _for_figures(design, for_figures, theory_at).items():
+            attributes = {"long_name": VARIABLES[name][1]} | variable.attrs
+            _store(dataset, name, variable.dims, variable.values, attributes)
+        chunks.write(dataset)
 
 
 @contextmanager
-def _created(path: Path) -> Iterator[netCDF4.Dataset]:
+def _created(path: Path) -> Iterator[Any]:
     try:
-        with replacing(path) as partial, netCDF4.Dataset(partial, "w") as dataset:
+        with replacing(path) as partial, netcdf(partial, "w") as dataset:
             yield dataset
     except (RuntimeError, PermissionError) as error:
         # The library hides the cause of a failed write behind "HDF error" or "Permission denied".
@@ -86,151 +93,173 @@ def _attributes(design: Design) -> dict[str, Any]:
 
 
 def _design(design: Design) -> dict[str, Any]:
-    model, points, statistics = design.model, design.points, design.statistics
+    model = design.model
+    points = design.points
+    functions = design.statistics.values()
+    counts = list(design.replicates.values())
     return {
-        "theta": [sweeps.label(model, point.theta) for point in points],
+        "theta": [label(model, theta) for theta in design.thetas],
         "side": list(design.replicates),
-        "estimator": design.study.estimators,
-        "statistic": list(statistics),
+        "estimator": design.estimator_labels,
+        "statistic": list(design.statistics),
         **dict.fromkeys(("parameter", "parameter2"), design.fitted.parameters),
         **dict.fromkeys(("true_parameter", "true_parameter2"), model.parameters),
-        "true_theta": [point.theta for point in points],
-        "gamma": list(design.gamma.values()),
+        "true_theta": design.thetas,
+        "gamma": [design.gamma[theta] for theta in design.thetas],
         "sweep": [point.sweep for point in points],
         "swept": [model.parameters[point.swept] for point in points],
         "position": [point.theta[point.swept] for point in points],
-        "replicates": list(design.replicates.values()),
-        "interval_replicates": np.minimum(list(design.replicates.values()), design.intervals),
-        "sites": list(design.sites.values()),
+        "replicates": counts,
+        "interval_replicates": np.minimum(counts, design.intervals),
+        "sites": [design.sites(side) for side in design.replicates],
         "shape": [design.shape(side) for side in design.replicates],
-        "statistic_span": [total_span([function]) for function in statistics.values()],
+        "statistic_span": [total_span([function]) for function in functions],
         "model_span": design.fitted.reach,
         "expression": list(design.study.statistics.values()),
-        "in_span": [design.fitted.span_weights(f) is not None for f in statistics.values()],
+        "in_span": [design.fitted.span_weights(function) is not None for function in functions],
     }
 
 
-def _theory(design: Design, theory: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    rows = [theory[theta_id(point.theta)] for point in design.points]
+def _read_theory(files: Sequence[Path]) -> Theory:
+    theory = {}
+    for file in files:
+        with archive.opened(file) as entries:
+            for place, theta in enumerate(entries.chunk.thetas):
+                names = entries.names(f"{place}/")
+                theory[theta] = {name: entries[f"{place}/{name}"] for name in names}
+    return theory
+
+
+def _theory(design: Design, theory: Theory) -> dict[str, Any]:
+    rows = [theory[theta] for theta in design.thetas]
     values = {name: np.array([row[name] for row in rows]) for name in rows[0] if name != "about"}
-    for end in ("", "_error"):
-        drawn = product(design.points, design.replicates)
-        means = [
-            theory[theta_id(design.drawn_at(p.theta, side))]["mean" + end] for p, side in drawn
-        ]
-        values["target" + end] = np.reshape(means, (len(rows), len(design.replicates), -1))
+    for target, mean in ("target", "mean"), ("target_error", "mean_error"):
+        values[target] = np.array(
+            [
+                [theory[design.drawn_at(theta, side)][mean] for side in design.replicates]
+                for theta in design.thetas
+            ]
+        )
     if design.study.alpha is not None:
-        alpha = sweeps.vector(design.model, design.study.alpha)
+        alpha = vector(design.model, design.study.alpha)
         values["lan_variance"] = values["information"] @ alpha @ alpha
         values["lan_variance_error"] = values["information_error"] @ abs(alpha) @ abs(alpha)
     return values
 
 
-def _sketches(
-    design: Design, theory: dict[str, dict[str, Any]], sketch: dict[str, Any]
-) -> dict[str, Any]:
+def _for_figures(design: Design, file: Path | None, theory: Theory) -> dict[str, Any]:
     """Curves through the design's own points and those between them; maps and sample fields."""
-    names = ("mean", "limit_mean", "limit_variance")
-    found = {point: theory[theta_id(point.theta)] for point in design.swept_points}
-    for index, (theta, line, swept) in enumerate(sketch.get("curve", {}).get("points", ())):
-        point = sweeps.Point(tuple(theta), line, swept)
-        found[point] = {name: sketch[f"curve/{index}/{name}"] for name in names}
-    lines = list(dict.fromkeys(point.sweep for point in found))
-    points = sorted(found, key=lambda point: (lines.index(point.sweep), point.theta[point.swept]))
-    return {
-        "curve_sweep": [point.sweep for point in points],
-        "curve_position": [point.theta[point.swept] for point in points],
-        "curve_gamma": [design.model.gamma(point.theta) for point in points],
-        **{f"curve_{name}": [found[point][name] for point in points] for name in names},
-        **{name: value for name, value in sketch.items() if not name.startswith("curve")},
-    }
+    import xarray as xr
+
+    computed = None if file is None else xr.load_dataset(file, engine="netcdf4")
+    complete = figure_theory.complete(design, computed, theory.__getitem__)
+    own = ("estimator", "statistic", "theta")
+    return {str(name): each for name, each in complete.variables.items() if name not in own}
 
 
-def _store(dataset: netCDF4.Dataset, name: str, array: np.ndarray) -> None:
-    dims, long_name = VARIABLES[name]
-    for dim, size in zip(dims.split(), array.shape, strict=True):
+def _store(
+    dataset: Any, name: str, dims: Sequence[str], array: np.ndarray, attributes: dict[str, Any]
+) -> None:
+    for dim, size in zip(dims, array.shape, strict=True):
         if dim not in dataset.dimensions:
             dataset.createDimension(dim, size)
-    kind: Any = {"U": str, "b": np.int8}.get(array.dtype.kind, array.dtype)
-    variable = dataset.createVariable(name, kind, dims.split())
-    variable.long_name = long_name
+    kind: Any = {"U": str, "O": str, "b": np.int8}.get(array.dtype.kind, array.dtype)
+    variable = dataset.createVariable(name, kind, dims)
+    variable.setncatts(attributes)
     if array.dtype == bool:
         variable.setncattr("dtype", "bool")  # xarray's convention
     variable[:] = array.astype(object if kind is str else kind)
 
 
 class _Replicates:
-    def __init__(self, design: Design, files: list[Path]) -> None:
-        self._design, self._files = design, {Chunk.named(file.stem): file for file in files}
-        self._shelf = Shelf(self._files)
+    """A study's chunks, read as if each θ and side were in one piece."""
 
-    def _pieces(self, theta: Theta, side: int) -> Iterator[tuple[int, int, Path]]:
-        for wanted, chunk in self._shelf.cover(
-            theta_id(theta), side, self._design.replicates[side]
-        ):
-            if chunk is None:
-                raise FileNotFoundError(f"no chunk holds {wanted} at θ = {theta}")
-            yield wanted.start, wanted.stop, self._files[chunk]
+    def __init__(self, design: Design, files: Sequence[Path]) -> None:
+        self._design = design
+        self._chunks = {}
+        for file in files:
+            with archive.opened(file) as entries:
+                self._chunks[file] = entries.chunk
+        self._index = ChunkIndex(self._chunks)
 
-    def about(self, theta: Theta, side: int) -> dict[str, Any]:
-        file = next(self._pieces(theta, side))[2]
-        about = dict(archive.read(file, f"{theta_id(theta)}/{side}/about"))[""]
-        if tuple(about["theta"]) != theta:
-            raise archive.DamagedFile(f"{file} holds θ = {about['theta']}, not {theta}")
-        return about
+    def _pieces(self, theta: Theta, side: int) -> Iterator[tuple[Range, Path, str]]:
+        """Ranges of replicates, each with its file and the start of its entries' names."""
+        for part, file in self._index.cover(theta, side, self._design.replicates[side]):
+            if file is None:
+                raise FileNotFoundError(f"no chunk holds {part} at θ = {theta}")
+            yield part, file, f"{self._chunks[file].thetas.index(theta)}/{side}/"
 
-    def _runs(self, theta: Theta, side: int) -> Iterator[tuple[int, Columns]]:
-        """Consecutive runs of replicates, each with the number of its first."""
-        for start, stop, file in self._pieces(theta, side):
-            members = archive.read(file, f"{theta_id(theta)}/{side}/rows/")
-            for first, group in groupby(members, lambda member: int(member[0].split("/")[0])):
-                rows = slice(max(start - first, 0), max(stop - first, 0))
-                columns = {name.split("/")[1]: column[rows] for name, column in group}
-                if len(columns["value"]):
-                    yield max(start, first), columns
+    def abouts(self, theta: Theta, side: int) -> Iterator[dict[str, Any]]:
+        """What each piece says of its sampler and its columns."""
+        for _, file, prefix in self._pieces(theta, side):
+            with archive.opened(file) as entries:
+                about = entries[f"{prefix}about"]
+            yield about
 
-    def _slabs(self, theta: Theta, side: int) -> Iterator[Columns]:
-        """The same, cut anew at multiples of _WRITTEN_ROWS."""
-        held: dict[str, list[np.ndarray]] = defaultdict(list)
-        done, count = 0, self._design.replicates[side]
-        for first, columns in self._runs(theta, side):
-            for name, column in columns.items():
-                held[name].append(column)
-            while done < count and first + len(columns["value"]) >= min(
-                done + _WRITTEN_ROWS, count
-            ):
-                joined = {name: np.concatenate(held[name]) for name in sorted(held)}
-                yield {name: all_[:_WRITTEN_ROWS] for name, all_ in joined.items() if len(all_)}
-                held.update({name: [all_[_WRITTEN_ROWS:]] for name, all_ in joined.items()})
-                done += _WRITTEN_ROWS
-        if done < count:
-            raise archive.DamagedFile(f"the chunks at θ = {theta}, side {side} lack replicates")
+    def write(self, dataset: Any) -> None:
+        self._create_variables(dataset)
+        for i, theta in enumerate(self._design.thetas):
+            for j, (side, count) in enumerate(self._design.replicates.items()):
+                pieces = list(self._pieces(theta, side))
+                for start in range(0, count, _WRITTEN_ROWS):
+                    for name, column in _read_rows(pieces, start, start + _WRITTEN_ROWS).items():
+                        dataset[stored_name(name)][i, j, start : start + len(column)] = column
 
-    def write(self, dataset: netCDF4.Dataset) -> None:
+    def _create_variables(self, dataset: Any) -> None:
         design = self._design
         longest = max(design.replicates.values())
         dataset.createDimension("replicate", longest)
-        about = self.about(design.points[0].theta, min(design.replicates))
-        for name, (dims, long_name) in sorted(about["columns"].items()):
-            fill = np.int8(-1) if name in _CODES else np.float32(np.nan)
-            sizes = [1, 1, min(longest, _STORED_ROWS), *(len(dataset.dimensions[d]) for d in dims)]
+        columns: dict[str, Any] = {}
+        for theta, side in product(design.thetas, design.replicates):
+            for about in self.abouts(theta, side):
+                columns |= about["columns"]
+        statuses = about["statuses"]
+        for name, (dims, long_name, kind) in sorted(columns.items()):
+            is_status = np.issubdtype(kind, np.integer)
+            further = [len(dataset.dimensions[dim]) for dim in dims]
             variable = dataset.createVariable(
                 stored_name(name),
-                fill.dtype,
+                kind,
                 ("theta", "side", "replicate", *dims),
-                fill_value=fill,
-                chunksizes=sizes,
+                fill_value=_NO_STATUS if is_status else np.nan,
+                chunksizes=[1, 1, min(longest, _STORED_ROWS), *further],
                 fletcher32=True,
             )
-            variable.set_var_chunk_cache(2**20)
+            variable.set_var_chunk_cache(_CACHE_BYTES)
             variable.long_name = long_name
-            if name in _CODES:
-                variable.flag_values = np.arange(len(about["statuses"]), dtype=np.int8)
-                variable.flag_meanings = " ".join(about["statuses"])
-        for (i, point), (j, side) in product(
-            enumerate(design.points), enumerate(design.replicates)
-        ):
-            for number, slab in enumerate(self._slabs(point.theta, side)):
-                first = number * _WRITTEN_ROWS
-                for name, column in slab.items():
-                    dataset[stored_name(name)][i, j, first : first + len(column)] = column
+            if is_status:
+                variable.flag_values = np.arange(len(statuses), dtype=np.int8)
+                variable.flag_meanings = " ".join(statuses)
+
+
+def _read_rows(
+    pieces: list[tuple[Range, Path, str]], start: int, stop: int
+) -> dict[str, np.ndarray]:
+    """Each column's replicates start…stop−1, up to the last that it has."""
+    found: dict[str, dict[int, np.ndarray]] = defaultdict(dict)
+    for part, file, prefix in pieces:
+        low = max(start, part.start)
+        high = min(stop, part.stop)
+        if low >= high:
+            continue
+        with archive.opened(file) as entries:
+            for name in entries.names(prefix):
+                rows, _, column = name.partition("/")
+                if not column:
+                    continue
+                first, end = map(int, rows.split("-"))
+                if first < high and end > low:
+                    wanted = slice(max(low - first, 0), high - first)
+                    found[column][max(low, first) - start] = entries[prefix + name][wanted]
+    return {name: _joined(found[name]) for name in sorted(found)}
+
+
+def _joined(runs: dict[int, np.ndarray]) -> np.ndarray:
+    """Runs of rows, by the place of their first. Rows that none of them holds are NaN."""
+    last = runs[max(runs)]
+    joined = np.empty((max(runs) + len(last), *last.shape[1:]), last.dtype)
+    if sum(map(len, runs.values())) < len(joined):
+        joined[:] = np.nan
+    for first, rows in runs.items():
+        joined[first : first + len(rows)] = rows
+    return joined

@@ -1,140 +1,147 @@
-"""What the workflow's rules run: `python -m gibbsfield.study.jobs RESULTS JOB ARGUMENT…`.
+"""The long jobs of the workflow, as commands: `python -m gibbsfield.study.jobs --help`.
 
-A study starts hundreds of these processes, so each job imports only what it uses.
+Each reads the study from a file of settings, and never from the config, which may have changed
+since the run began. A run starts hundreds of them, so each imports only what it uses.
 """
 
+import gc
 import json
 import sys
-from collections.abc import Callable, Sequence
-from itertools import chain, product
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from traceback import print_exc
+from typing import TYPE_CHECKING, Any
 
 from gibbsfield.errors import InputError, SamplingError
 from gibbsfield.io.atomic import replacing
-from gibbsfield.study import archive, fingerprint
+from gibbsfield.study import digests
 
 if TYPE_CHECKING:
-    from gibbsfield.study.design import Design, Theta
+    from gibbsfield.study.chunks import Chunk
+    from gibbsfield.study.design import Design
+    from gibbsfield.study.simulation import Simulation
+
+# Imports make many lasting objects, and searching them for garbage takes a tenth of a short job.
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
+_EXPECTED_ERRORS = (InputError, SamplingError, OSError)  # their messages need no traceback
 
 
-def _design(order: str) -> "Design":
+def read_settings(file: str | Path) -> dict[str, Any]:
+    settings = json.loads(Path(file).read_bytes())
+    digests.verify(settings["code"])
+    return settings
+
+
+def design_of(settings: dict[str, Any]) -> "Design":
     from gibbsfield.study.config import Study
     from gibbsfield.study.design import Design
 
-    told = json.loads(order)
-    if told["text"] != fingerprint.text("numbers") and told["code"] != fingerprint.code("numbers"):
-        raise InputError("gibbsfield's code changed during the run; start the run again")
-    return Design(Study.model_validate(told["study"]), told["seed"], told["code"])
+    study = Study.model_validate(settings["config"])
+    return Design(study, settings["seed"], Path(settings["modules"]))
 
 
-def _thetas(design: "Design", output: Path, key: str, codes: Sequence[str]) -> list["Theta"]:
-    """The θ that a file's name asks for, if the file belongs to this design."""
-    if output.parent.name != key or not set(codes) <= design.by_code.keys():
-        raise InputError(f"{output.name} is of an earlier config or code; start the run again")
-    return [design.by_code[code] for code in codes]
+def _simulation_of(settings: dict[str, Any]) -> "Simulation":
+    from gibbsfield.study.settings import SimulationSettings
+    from gibbsfield.study.simulation import Simulation
+
+    simulated = SimulationSettings.model_validate(settings["config"])
+    return Simulation(simulated, settings["seed"], Path(settings["modules"]))
 
 
-def theory(results: Path, order: str, output: str) -> None:
-    from gibbsfield.study.predictions import members
+def _chunk_of(given: Namespace) -> "Chunk":
+    from gibbsfield.study.chunks import Chunk, Range
 
-    design, path = _design(order), Path(output)
-    thetas = _thetas(design, path, design.theory_key, path.stem.split("."))
-    archive.write(path, chain.from_iterable(members(design, theta) for theta in thetas))
-
-
-def sketch(results: Path, order: str, output: str) -> None:
-    from gibbsfield.study.sketches import members
-
-    design, path = _design(order), Path(output)
-    _thetas(design, path, design.theory_key, [])
-    archive.write(path, members(design))
+    thetas = tuple(tuple(map(float, text.split(","))) for text in given.theta)
+    return Chunk(thetas, tuple(map(Range.parse, given.replicates)))
 
 
-def simulate(results: Path, order: str, output: str) -> None:
-    from gibbsfield.study.chunks import Chunk
-    from gibbsfield.study.runner import members
+def simulate(settings: dict[str, Any], given: Namespace) -> None:
+    from gibbsfield.study import archive, runner
 
-    design, path = _design(order), Path(output)
-    chunk = Chunk.named(path.stem)
-    thetas = _thetas(design, path, design.chunk_key, chunk.thetas)
-    parts = (members(design, *part) for part in product(thetas, chunk.ranges))
-    archive.write(path, chain.from_iterable(parts))
+    chunk = _chunk_of(given)
+    archive.write(given.output, chunk, runner.archive_entries(_simulation_of(settings), chunk))
 
 
-def gather(results: Path, order: str, digest: str, output: str, *inputs: str) -> None:
-    from gibbsfield.study.gather import gather
+def theory(settings: dict[str, Any], given: Namespace) -> None:
+    from gibbsfield.study import archive, predictions
 
-    gather(_design(order), [Path(name) for name in inputs], digest, Path(output))
-
-
-def summarise(results: Path, dataset: str, summary: str, *show: str) -> None:
-    from gibbsfield.study.results import summarise
-
-    summarise(Path(dataset), Path(summary), show)
+    chunk = _chunk_of(given)
+    entries = predictions.archive_entries(_simulation_of(settings), chunk, given.tolerance)
+    archive.write(given.output, chunk, entries)
 
 
-def draw(results: Path, *summaries: str) -> None:
-    from gibbsfield.study.results import draw
+def figure_theory(settings: dict[str, Any], given: Namespace) -> None:
+    from gibbsfield.study.figure_theory import compute
+    from gibbsfield.study.predictions import predict
 
-    for summary in summaries:
-        draw(Path(summary), results)
-
-
-def tables(results: Path, *summaries: str) -> None:
-    from gibbsfield.study.results import write_tables
-
-    write_tables([Path(name) for name in summaries], results)
+    design = design_of(settings)
+    computed = compute(design, settings["parts"], partial(predict, design))
+    with replacing(given.output) as file:
+        computed.to_netcdf(file, engine="netcdf4")
 
 
-def verdict(results: Path, *summaries: str) -> None:
-    from gibbsfield.study.results import verdict
-
-    passed, text = verdict([Path(name) for name in summaries])
-    print(text)
-    sys.exit(not passed)
-
-
-def docs(results: Path) -> None:
-    from gibbsfield.study.results import refresh_docs
-
-    refresh_docs(results, Path.cwd())
-
-
-def analyse(results: Path, order: str, digest: str, output: str) -> None:
-    import netCDF4
-
+def analyse(settings: dict[str, Any], given: Namespace) -> None:
     from gibbsfield.analysis.data_analysis import DataAnalysis, run
+    from gibbsfield.study.dataset import netcdf
 
-    told = json.loads(order)
-    with replacing(output) as partial:
-        run(DataAnalysis.model_validate(told["analysis"]), partial, told["seed"])
-        with netCDF4.Dataset(partial, "a") as dataset:
-            dataset.fingerprint = digest
-
-
-def present(results: Path, dataset: str) -> None:
-    from gibbsfield.analysis.data_analysis import present
-
-    present(dataset, results)
+    analysis = DataAnalysis.model_validate(settings["config"])
+    with replacing(given.output) as file:
+        run(analysis, given.data, file, settings["seed"], settings["modules"])
+        if digests.file_digest(given.data) != settings["data"]:
+            raise InputError(f"{given.data} changed during the run; start the run again")
+        with netcdf(file, "a") as dataset:
+            dataset.fingerprint = settings["fingerprint"]
 
 
-_COMPILING: list[Callable[..., None]] = [theory, sketch, simulate, analyse]
-_JOBS: list[Callable[..., None]] = [gather, summarise, draw, tables, verdict, docs, present]
-_JOBS += _COMPILING
+_JOBS = {"simulate": simulate, "theory": theory, "figure_theory": figure_theory, "analyse": analyse}
 
 
-def main(results: str, name: str, *arguments: str) -> None:
-    job = next(job for job in _JOBS if job.__name__ == name)
-    if job in _COMPILING:
-        from gibbsfield.study.compile_lock import lock_numba_compilation
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser(prog="python -m gibbsfield.study.jobs", description=__doc__)
+    parser.add_argument("job", choices=_JOBS)
+    parser.add_argument("settings", type=Path, help="a file that the rule write_settings made")
+    parser.add_argument("output", type=Path)
+    parser.add_argument("--theta", action="append", default=[], help="as 0.1,0.2; may be repeated")
+    parser.add_argument("--replicates", action="append", default=[], help="as side16_0-512")
+    parser.add_argument("--tolerance", type=float, help="of the theory")
+    parser.add_argument("--data", type=Path, help="the file to analyse")
+    return parser
 
-        lock_numba_compilation()
+
+def run(arguments: Sequence[str]) -> None:
+    given = _parser().parse_args(arguments)
+    _JOBS[given.job](read_settings(given.settings), given)
+
+
+@contextmanager
+def whole_process() -> Iterator[None]:
+    """For a process that does one job: it starts and ends quickly, and fails with one line."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
-        job(Path(results), *arguments)
-    except (InputError, SamplingError, OSError) as error:
-        sys.exit(f"gibbsfield {name}: {error}")
+        yield
+    except _EXPECTED_ERRORS as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)
+    except Exception:
+        print_exc()
+        sys.exit(1)
+    gc.freeze()  # Python would search every object once more on its way out.
+
+
+@contextmanager
+def logged(log: str) -> Iterator[None]:
+    """The same for a rule's script, whose output Snakemake does not send to the log."""
+    file = open(log, "w", encoding="utf-8")  # noqa: SIM115
+    with file, redirect_stdout(file), redirect_stderr(file), whole_process():
+        yield
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with whole_process():
+        from gibbsfield.sampling.compile_lock import lock_numba_compilation
+
+        lock_numba_compilation()
+        run(sys.argv[1:])

@@ -6,27 +6,53 @@ from typing import Any
 import numpy as np
 
 from gibbsfield.api.theory import theory
-from gibbsfield.study.design import Design, Theta, theta_id
+from gibbsfield.errors import InputError, SamplingError
+from gibbsfield.study.chunks import Chunk
+from gibbsfield.study.parameters import Theta, label
+from gibbsfield.study.simulation import Simulation
 
-_RENAMED = {"moments": "true_moments"}
-_KEPT = ("mean", "moments", "information", "gradient", "pressure", "entropy")
+_LIMITS = ("limit_mean", "limit_variance")
+_OTHERS = ("mean", "moments", "information", "gradient", "pressure", "entropy")
+_RENAMED = {"moments": "true_moments"}  # a dataset's `moments` are those of the replicates
 
 
 def predict(
-    design: Design, theta: Theta, estimators: Sequence[str], tolerance: float | None
+    simulation: Simulation, theta: Theta, estimators: Sequence[str] | None, tolerance: float | None
 ) -> dict[str, Any]:
-    """The theory at one θ, under the names that a dataset gives it."""
-    fit = None if design.study.fit is None else design.fitted
-    options: dict[str, Any] = {"tolerance": tolerance, "fit": fit, "seed": design.seed}
-    found = theory(design.model, theta, design.statistics, estimators=estimators, **options)
+    """The theory at one θ, under the names that a dataset gives it.
+
+    With None for `estimators`, the limits are of the study's own. They are NaN if its fields come
+    from a generator, since the theory speaks of the model's fields alone.
+    """
+    settings = simulation.settings
+    try:
+        found = theory(
+            simulation.model,
+            theta,
+            simulation.statistics,
+            estimators=estimators or simulation.estimators,
+            tolerance=tolerance,
+            fit=None if settings.fit is None else simulation.fitted,
+            seed=simulation.seed,
+        )
+    except (InputError, SamplingError) as error:
+        raise InputError(f"at {label(simulation.model, theta)}: {error}") from None
+    labels = estimators or [estimator.label for estimator in simulation.estimators]
+    found = found.sel(estimator=list(labels))
     values: dict[str, Any] = {"about": {name: found.attrs[name] for name in ("caveat", "engine")}}
-    for end in ("", "_error"):
-        values |= {_RENAMED.get(name, name) + end: found[name + end].values for name in _KEPT}
-        for name, prefix in ("limit_mean", "mean"), ("limit_variance", "var"):
-            values[name + end] = np.array([found[f"{prefix}_{e}{end}"].values for e in estimators])
+    for name in (*_OTHERS, *_LIMITS):
+        for ending in ("", "_error"):
+            value = found[name + ending].values
+            if name in _LIMITS and estimators is None and settings.generator is not None:
+                value = np.full_like(value, np.nan)
+            values[_RENAMED.get(name, name) + ending] = value
     return values
 
 
-def members(design: Design, theta: Theta) -> Iterator[tuple[str, Any]]:
-    found = predict(design, theta, design.study.estimators, design.study.tolerance)
-    return ((f"{theta_id(theta)}/{name}", value) for name, value in found.items())
+def archive_entries(
+    simulation: Simulation, chunk: Chunk, tolerance: float | None
+) -> Iterator[tuple[str, Any]]:
+    """The entries of a chunk of theory, named as `archive` says."""
+    for place, theta in enumerate(chunk.thetas):
+        for name, value in predict(simulation, theta, None, tolerance).items():
+            yield f"{place}/{name}", value

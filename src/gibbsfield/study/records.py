@@ -8,8 +8,8 @@ from gibbsfield.estimators.plugin import density
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.model.markov import TransferMatrix
 from gibbsfield.model.model import Model
-from gibbsfield.study import sweeps
-from gibbsfield.study.design import Design
+from gibbsfield.study.parameters import vector
+from gibbsfield.study.simulation import Simulation
 from gibbsfield.windows.fields import Fields, pattern_diagram
 
 Recorder = Callable[[Fields], dict[str, np.ndarray]]
@@ -22,12 +22,13 @@ COLUMNS: dict[str, tuple[tuple[str, ...], str]] = {
 }
 
 
-def recorders(design: Design, theta: np.ndarray, side: int) -> list[Recorder]:
-    found, model = [], design.model
-    if design.study.alpha is not None:
-        found.append(likelihood_ratio(model, theta, sweeps.vector(model, design.study.alpha), side))
-    if "density" in design.study.record:
-        found.append(density.diagnostics(EstimationProblem(model, design.statistics), theta))
+def recorders(simulation: Simulation, theta: np.ndarray, side: int) -> list[Recorder]:
+    model = simulation.model
+    found = []
+    if simulation.settings.alpha is not None:
+        found.append(likelihood_ratio(model, theta, vector(model, simulation.settings.alpha), side))
+    if "density" in simulation.settings.record:
+        found.append(density.diagnostics(EstimationProblem(model, simulation.statistics), theta))
     return found
 
 
@@ -38,8 +39,10 @@ def likelihood_ratio(model: Model, theta: np.ndarray, alpha: np.ndarray, length:
     start = np.log(chain.stationary[1] / chain.stationary[0])
     step = np.log(chain.step[1] / chain.step[0]).ravel()
     moments = np.tensordot(transfer.features, chain.stationary[0][:, None] * chain.step[0], 2)
-    q, order = len(transfer.values), transfer.order
-    words, offsets = pattern_diagram(q, order + 1), np.arange(order + 1)[:, None]
+    q = len(transfer.values)
+    order = transfer.order
+    words = pattern_diagram(q, order + 1)
+    offsets = np.arange(order + 1)[:, None]
 
     def measure(fields: Fields) -> dict[str, np.ndarray]:
         history = np.ravel_multi_index(tuple(fields.data[:, :order].T), (q,) * order)

@@ -28,7 +28,8 @@ def _requirement() -> str:
 
 def init(folder: str | PathLike[str]) -> None:
     """Copy the workflow into `folder`, with a small study as its config. Nothing is overwritten."""
-    source, target = _template(), Path(folder)
+    source = _template()
+    target = Path(folder)
     names = ("Snakefile", "config.yaml", "environment.yml", "workflow")
     if taken := [name for name in names if (target / name).exists()]:
         raise InputError(f"{target} already has {', '.join(taken)}; choose a new or empty folder")
@@ -37,7 +38,9 @@ def init(folder: str | PathLike[str]) -> None:
         "Snakefile": source / "Snakefile",
         "config.yaml": source / "workflow/configs/smoke.yaml",
     }
-    copies |= {str(file.relative_to(source)): file for file in source.glob("workflow/**/*.*")}
+    for file in source.glob("workflow/**/*.*"):
+        if "__pycache__" not in file.parts:  # An installer compiles the scripts.
+            copies[str(file.relative_to(source))] = file
     try:
         for name, file in copies.items():
             (target / name).parent.mkdir(parents=True, exist_ok=True)

@@ -20,9 +20,7 @@ _NEARLY_REACHED = 1e-6
 _EMPTY = 1e-14  # a margin's cell that holds only rounding
 # Conjugate gradients stop at this share of the squared residual, or where that is rounding.
 _SOLVED_SHARE = 1e-16
-_SOLVED = 1e-31
-# Margins repeat each other, so the equations are singular. This ridge keeps rounding harmless.
-_RIDGE = 1e-10
+_SOLVED = 1e-29
 
 
 def margin_cells(states: int, sites: int, margins: Sequence[Axes]) -> np.ndarray:
@@ -143,10 +141,8 @@ def _newton_step(
         for j in range(len(gap)):
             if margin[j] > 0:
                 direction[j] = gap[j] / margin[j] + residual / before * direction[j]
+        image[:] = 0.0
         curvature = 0.0
-        for j in range(len(gap)):
-            image[j] = _RIDGE * margin[j] * direction[j]
-            curvature += image[j] * direction[j]
         for cell in range(len(table)):
             total = 0.0
             for m in range(len(cells)):
@@ -155,6 +151,9 @@ def _newton_step(
                 image[cells[m, cell]] += table[cell] * total
             moved[cell] = total
             curvature += table[cell] * total**2
+        # No curvature: what remains of the gap is rounding, or is out of the table's reach.
+        if not curvature > _EMPTY * residual:
+            break
         length = residual / curvature
         for cell in range(len(table)):
             step[cell] += length * moved[cell]

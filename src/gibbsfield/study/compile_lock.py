@@ -1,3 +1,0 @@
-from gibbsfield.sampling.compile_lock import lock_numba_compilation
-
-__all__ = ["lock_numba_compilation"]

@@ -1,0 +1,1 @@
+"""From a config to the files and jobs of a run. Nothing here can change a number."""

@@ -1,0 +1,145 @@
+"""Rough seconds and bytes of each job, from the config alone. They size jobs, and nothing else.
+
+The constants are times on one core of a laptop, good to a factor of two or three.
+"""
+
+from math import prod
+
+from gibbsfield.study.chunks import Chunk, Range
+from gibbsfield.study.design import Design
+from gibbsfield.study.parameters import Theta
+from gibbsfield.study.scheduling.run import Work
+
+START_SECONDS = 1.5  # imports, and loading the kernels
+ANALYSIS = Work(seconds=60, megabytes=1000)  # a large image, with a bootstrap
+_DRAWING_SECONDS = 1.0  # a figure in two formats
+
+# For the planar Ising model. `relative_engine_cost` scales them.
+_THEORY_SECONDS = 0.15
+_ROUGH_THEORY_SECONDS = 0.04  # to the accuracy of a figure
+_SURROGATE_SECONDS = 0.3  # an estimator's interpolant, at one θ and side
+_CURVE_POINTS = 12  # on each sweep
+_MAP_POINTS = 150
+
+# To update one site once.
+_CONTINUOUS_UPDATE = 6e-8
+_MANY_STATE_UPDATE = 1.5e-9
+_TWO_STATE_UPDATE = 4e-11  # for each neighbour
+# Sweeps of an exact draw: the first with no dependence, and so many more times γ².
+_LEAST_SWEEPS = 8
+_SWEEPS_AT_GAMMA_ONE = 40
+# For each site of a replicate.
+_CHAIN_SITE = 1e-8
+_COUNTING_SITE = 2e-9
+_INTERVAL_SITE = 2e-8  # for each statistic
+_GENERATOR_SITE = 3e-8  # a user's function, and checking what it returns
+_CONTINUOUS_ESTIMATORS = 10  # times their cost on finite states
+# For each replicate, whatever its size.
+_REPLICATE_SECONDS = 5e-6
+_INTERVAL_SECONDS = 2e-5  # for each statistic
+
+_BYTES_A_SECOND = 1e8  # through a dataset
+_BYTES_A_SITE = 50  # in memory, for a batch of a single field
+_BYTES_A_SITE_AND_STATISTIC = 10
+
+
+def relative_engine_cost(design: Design) -> float:
+    """The cost of an engine's call, beside that for the planar Ising model."""
+    model = design.fitted
+    if model.dim == 1:
+        return 1.0 if model.continuous else 0.2  # a transfer matrix
+    if model.dim > 2 or model.continuous:
+        return 10.0  # a simulation, or corner matrices over quadrature nodes
+    ising = 2 * 2  # states times parameters
+    return (len(model.finite_states) * len(model.parameters) / ising) ** 1.5
+
+
+def theory_seconds(design: Design) -> float:
+    return _THEORY_SECONDS * relative_engine_cost(design)
+
+
+def _field_seconds(design: Design, theta: Theta, side: int) -> float:
+    """To draw one field and count on it."""
+    model = design.model
+    shape = design.shape(side)
+    update = _CONTINUOUS_UPDATE if model.continuous else _MANY_STATE_UPDATE
+    if model.dim == 1:
+        return side * (update + _CHAIN_SITE)
+    if not model.continuous and len(model.finite_states) == 2:
+        update = _TWO_STATE_UPDATE * len(model.neighbours)
+    sweeps = _LEAST_SWEEPS + _SWEEPS_AT_GAMMA_ONE * design.gamma.get(theta, 1.0) ** 2
+    margin = 0 if design.periodic else 2 * sweeps**0.5  # influence spreads like a random walk
+    updates = prod(length + margin for length in shape) * sweeps
+    return updates * update + prod(shape) * _COUNTING_SITE
+
+
+def setup_seconds(design: Design, theta: Theta, side: int) -> float:
+    """What a job pays once for each θ and side."""
+    surrogates = sum(estimator.traits.fits_model for estimator in design.estimators)
+    if not surrogates:
+        return 0.0
+    pilot = design.pilot_replicates(side) * _field_seconds(design, theta, side)
+    return pilot + surrogates * _SURROGATE_SECONDS * relative_engine_cost(design)
+
+
+def replicate_seconds(design: Design, theta: Theta, part: Range) -> float:
+    sites = prod(design.shape(part.side))
+    per_site = sum(estimator.seconds_per_site for estimator in design.estimators)
+    if design.model.continuous:
+        per_site *= _CONTINUOUS_ESTIMATORS
+    if design.study.generator:
+        per_site += _GENERATOR_SITE
+    each = _field_seconds(design, theta, part.side) + sites * per_site + _REPLICATE_SECONDS
+    each_interval = len(design.statistics) * (_INTERVAL_SITE * sites + _INTERVAL_SECONDS)
+    with_intervals = max(0, min(part.stop, design.intervals) - part.start)
+    return (part.stop - part.start) * each + with_intervals * each_interval
+
+
+def range_seconds(design: Design, theta: Theta, part: Range) -> float:
+    return setup_seconds(design, theta, part.side) + replicate_seconds(design, theta, part)
+
+
+def study_seconds(design: Design) -> float:
+    """Of all the replicates, done or not."""
+    parts = [Range(side, 0, count) for side, count in design.replicates.items()]
+    return sum(range_seconds(design, theta, part) for theta in design.thetas for part in parts)
+
+
+def dataset_bytes(design: Design) -> int:
+    estimators = len(design.study.estimators)
+    statistics = len(design.statistics)
+    estimates = estimators * statistics
+    parameters = len(design.fitted.parameters)
+    # Doubles: the estimates, Φ̂, θ̂ and γ. Singles: the estimates' errors. Bytes: the statuses.
+    always = 8 * (estimates + 2 * parameters + 1) + 4 * estimates + estimators + 1
+    # Two standard errors and two limits of each estimate, the tests, and θ̂'s error and limits.
+    with_intervals = 8 * (4 * estimates + statistics + 1 + 3 * parameters)
+    return len(design.points) * sum(
+        count * always + min(count, design.intervals) * with_intervals
+        for count in design.replicates.values()
+    )
+
+
+def of_chunk(design: Design, chunk: Chunk) -> Work:
+    if not chunk.ranges:
+        return Work(START_SECONDS + len(chunk.thetas) * theory_seconds(design))
+    seconds = sum(range_seconds(design, t, part) for t in chunk.thetas for part in chunk.ranges)
+    sites = prod(design.shape(max(part.side for part in chunk.ranges)))
+    memory = sites * (_BYTES_A_SITE + _BYTES_A_SITE_AND_STATISTIC * len(design.statistics))
+    return Work(START_SECONDS + seconds, memory / 2**20)
+
+
+def of_figure_theory(design: Design, parts: list[str]) -> Work:
+    points = _CURVE_POINTS * len(design.study.theta) if "curves" in parts else 0
+    if "gain_map" in parts:
+        points += _MAP_POINTS
+    return Work(START_SECONDS + points * _ROUGH_THEORY_SECONDS * relative_engine_cost(design))
+
+
+def of_reading(design: Design) -> Work:
+    """Of a job that streams through all the replicates."""
+    return Work(START_SECONDS + dataset_bytes(design) / _BYTES_A_SECOND)
+
+
+def of_drawing(figures: int) -> Work:
+    return Work(START_SECONDS + figures * _DRAWING_SECONDS)

@@ -1,0 +1,55 @@
+"""Choose a study's chunks: those that earlier runs left under its key, and new ones for the rest.
+
+Only the division into jobs depends on what is on disk. No replicate does.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+
+from gibbsfield.study import archive
+from gibbsfield.study.chunks import Chunk, ChunkIndex, Range
+from gibbsfield.study.design import Design
+from gibbsfield.study.parameters import Theta
+from gibbsfield.study.scheduling import packing
+
+Chunks = dict[str, Chunk]  # by their paths within a folder
+
+
+def theory(design: Design, folder: Path, size: packing.JobSize) -> tuple[Chunks, Chunks]:
+    """The chunks that are there, and those to be made."""
+    missing = dict.fromkeys(design.theory_points)
+    used = {}
+    for name, chunk in _readable(folder).items():
+        if not missing.keys().isdisjoint(chunk.thetas):
+            used[name] = chunk
+            for theta in chunk.thetas:
+                missing.pop(theta, None)
+    return used, _named(design, packing.pack_theory(design, list(missing), size))
+
+
+def replicates(design: Design, folder: Path, size: packing.JobSize) -> tuple[Chunks, Chunks]:
+    """The chunks that are there, and those to be made."""
+    existing = _readable(folder)
+    index = ChunkIndex(existing)
+    missing: dict[Theta, list[Range]] = {theta: [] for theta in design.thetas}
+    used = {}
+    for theta, gaps in missing.items():
+        for side, count in design.replicates.items():
+            for part, name in index.cover(theta, side, count):
+                if name is None:
+                    gaps.append(part)
+                else:
+                    used[name] = existing[name]
+    return used, _named(design, packing.pack_replicates(design, missing, size))
+
+
+def _readable(folder: Path) -> Chunks:
+    found = {}
+    for file in sorted(folder.rglob("[!.]*.npz")):
+        with suppress(archive.DamagedFile), archive.opened(file) as entries:
+            found[file.relative_to(folder).as_posix()] = entries.chunk
+    return found
+
+
+def _named(design: Design, chunks: list[Chunk]) -> Chunks:
+    return {f"{chunk.name(design.model.parameters)}.npz": chunk for chunk in chunks}

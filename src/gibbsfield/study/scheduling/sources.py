@@ -1,0 +1,57 @@
+"""The code that each stage runs. It is found by following imports, so no list can fall behind."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from gibbsfield import user_code
+from gibbsfield.analysis.data_analysis import DataAnalysis
+from gibbsfield.estimators import registry
+from gibbsfield.study.digests import PACKAGE, reached_from
+from gibbsfield.study.simulation import Simulation
+
+# What the config's module decides is in the keys already. It imports the outputs, to name them.
+_CONFIG = [PACKAGE / "study/config.py"]
+
+
+def _files(*patterns: str) -> list[Path]:
+    found = []
+    for pattern in patterns:
+        matches = list(PACKAGE.glob(pattern))
+        assert matches, f"{pattern} has moved"
+        found += matches
+    return found
+
+
+def _with_methods(roots: list[Path], entries: Sequence[str], folder: Path) -> set[Path]:
+    """Add the estimators and the generator that `entries` name."""
+    own = list(filter(user_code.is_reference, entries))
+    built_in = [*registry.DEFAULT, *(entry for entry in entries if entry not in own)]
+    if own:
+        # A user's function may call any estimator, and any public name.
+        built_in = list(registry.NAMES)
+        roots = roots + _files("api/*.py", "model/*.py")
+    roots = roots + [file for entry in built_in for file in registry.source_files(entry)]
+    modules = {file for entry in own for file in user_code.source_files(entry, folder)}
+    return reached_from(roots) | modules
+
+
+def of_simulation(simulation: Simulation) -> set[Path]:
+    """Of the replicates and the theory."""
+    settings = simulation.settings
+    roots = _files("study/runner.py", "study/predictions.py", "study/archive.py")
+    generator = [settings.generator] if settings.generator else []
+    return _with_methods(roots, settings.estimators + generator, simulation.folder)
+
+
+def of_dataset(simulation: Simulation) -> set[Path]:
+    return of_simulation(simulation) | reached_from(_files("study/gather.py"), but=_CONFIG)
+
+
+def of_analysis(analysis: DataAnalysis, folder: Path) -> set[Path]:
+    # The readers and the public verbs are imported by name, when they are needed.
+    roots = _files("analysis/data_analysis.py", "api/*.py", "io/readers/*.py")
+    return _with_methods(roots, analysis.estimators, folder)
+
+
+def of_analysis_outputs() -> set[Path]:
+    return set(_files("analysis/*.py", "style.py", "io/*_tables.py"))

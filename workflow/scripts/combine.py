@@ -1,0 +1,19 @@
+"""Write the tables over all studies, and the verdict. A mismatch is a result, not a failure."""
+
+# ruff: noqa: F821 (Snakemake defines `snakemake`.)
+
+from pathlib import Path
+
+from gibbsfield.io.atomic import new_folder
+from gibbsfield.study.digests import verify
+from gibbsfield.study.jobs import logged
+
+with logged(snakemake.log[0]), new_folder(snakemake.output.folder) as folder:
+    from gibbsfield.study.presentation.tables import write_combined
+    from gibbsfield.study.verdict import verdict
+
+    verify(snakemake.params.code)
+    summaries = [next(Path(each).glob("summaries/*.nc")) for each in snakemake.input.summaries]
+    if summaries:
+        write_combined(summaries, folder)
+    (folder / "verdict.txt").write_text(verdict(summaries).text, encoding="utf-8")
