@@ -21,9 +21,11 @@ _KEPT = 128  # circuits; a process often returns to a θ, and both bounds often 
 _FEW_GATES = 150
 
 # A pass of the loop updates `width` words of one cell. Every index counts 64-bit words.
+# Wires that do not fit the registers go on the stack. Were it not aligned, one could lie across
+# two pages, and the code would run at half speed in some processes.
 _FUNCTION = """
 define void @update(ptr %state, i64 %stride, ptr %cells, i64 %count, ptr %offsets,
-                    ptr %noise, ptr %ties) nounwind {{
+                    ptr %noise, ptr %ties) nounwind alignstack(64) {{
 start:
   {offsets}
   %words = mul i64 %count, {words}
