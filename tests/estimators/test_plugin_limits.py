@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import gibbsfield as gf
-from gibbsfield.estimators.plugin import characteristic, directed
+from gibbsfield.estimators.plugin import characteristic
+from gibbsfield.estimators.plugin.factorisation import Factorisation
+from gibbsfield.estimators.plugin.frequencies import Counts
 
 CHAIN = gf.Model(gf.Interval(0, 1), {"site": "x[0]", "pair": "(x[0]-x[1])**2"})
 PLANE = gf.Model(
@@ -187,9 +189,9 @@ def test_the_talks_linear_expansion():
 def test_the_gradient_is_the_derivative_of_the_value():
     states, random = (0.0, 1.0, 3.0), np.random.default_rng(0)
     f = gf.as_function("exp(x[1,1] - x[-1,0]*x[2,0]/4) + x[0,-2]")
-    factorisation = directed.Factorisation([f], directed.Counts(states), anchored=False)
+    factorisation = Factorisation([f], Counts(states), from_first_site=False)
     laws, steps = (
-        {s: random.uniform(low, 1, (1, *[3] * len(s))) for s in factorisation.shapes}
+        {s: random.uniform(low, 1, (1, *[3] * len(s))) for s in factorisation.families}
         for low in (0.2, -1)
     )
     slopes = factorisation(laws, True)[1][0]

@@ -9,12 +9,12 @@ from gibbsfield.engines.theory_at_theta import TheoryAtTheta
 from gibbsfield.errors import InputError, LimitError
 from gibbsfield.estimators.batch import Replicates
 from gibbsfield.estimators.registry import resolve
-from gibbsfield.estimators.stochastic import robbins_monro
-from gibbsfield.estimators.stochastic.helix import HelicalTorus
+from gibbsfield.estimators.stochastic.helical_torus import HelicalTorus
 from gibbsfield.fitting.asymptotics import Asymptotics
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.fitting.status import Status
 from gibbsfield.model import families
+from gibbsfield.sampling import replicate_chains
 from gibbsfield.sampling.sampler import Sampler
 from gibbsfield.windows.fields import Fields
 from gibbsfield.windows.window import Window
@@ -48,14 +48,14 @@ def setting(model, theta, statistics, shape, count):
 )
 def test_the_chain_has_the_law_of_the_field(model, theta, text):
     problem, theta, count = EstimationProblem(model, model.statistics(text)), np.array(theta), 100
-    helix = HelicalTorus(model, problem.functions, 2500)
-    cells, moments = np.zeros((count, helix.cells), np.uint8), np.zeros((count, len(theta)))
-    start = [helix.mean(helix.fields(cells[:1]), function)[0] for function in model.basis]
-    outputs = np.zeros(count, np.int64), np.zeros((count, len(helix.rule.features)))
+    torus = HelicalTorus(model, problem.functions, 2500)
+    cells, moments = np.zeros((count, torus.cells), np.uint8), np.zeros((count, len(theta)))
+    start = [torus.mean(torus.fields(cells[:1]), function)[0] for function in model.basis]
+    outputs = np.zeros(count, np.int64), np.zeros((count, len(torus.rule.features)))
     keys = np.arange(count, dtype=np.uint64)
-    robbins_monro.mix(helix.rule, keys, cells, moments, np.tile(theta, (count, 1)), *outputs)
-    ring = helix.fields(cells)
-    means = np.transpose([helix.mean(ring, function) for function in problem.engine.functions])
+    replicate_chains.mix(torus.rule, keys, cells, moments, np.tile(theta, (count, 1)), *outputs)
+    ring = torus.fields(cells)
+    means = np.transpose([torus.mean(ring, function) for function in problem.engine.functions])
     assert_allclose(start + moments, means[:, :-1], atol=1e-10)
     exact, wrong = problem.engine.evaluate(
         np.array([theta, 0.9 * theta]), DerivativeOrder.MEANS, ACCURACY

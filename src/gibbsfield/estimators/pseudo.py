@@ -12,7 +12,7 @@ from gibbsfield.estimators.batch import Batch
 from gibbsfield.fitting.asymptotics import Asymptotics
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.fitting.pseudolikelihood import PseudoLikelihood
-from gibbsfield.jackknife import leave_one_out
+from gibbsfield.jackknife import leave_one_out, standard_error
 from gibbsfield.linalg import diagonal, inverse, transformed
 from gibbsfield.sampling.sampler import Sampler
 from gibbsfield.streams import Stream
@@ -21,9 +21,9 @@ from gibbsfield.windows.window import Window
 
 _GROUPS = 64  # of the jackknife, which then knows its own error to a tenth
 # By dimension, in ranges of the model: some thousands of sites, and no dependence around a torus.
-_SIDES = (2**14, 48, 16, 8)
+_SIDES = {1: 2**14, 2: 48, 3: 16, 4: 8}
 _SIMULATED_SITES = 2**23  # give H and J to about 0.2%
-_MAX_WORK = 2.0  # in `Sampler.cost`
+_MAX_WORK = 2.0  # in `Sampler.cost`; a slow sampler gives fewer sites, and a larger error
 
 
 def _limit(asymptotics: Asymptotics) -> Limit:
@@ -35,20 +35,20 @@ def _limit(asymptotics: Asymptotics) -> Limit:
         return asymptotics.consistent(lambda run: np.nan * run.variance)
     # All groups, and then each left out in turn.
     curvature, variance = leave_one_out(sums).swapaxes(0, 1)
-    share = np.array([1] + [1 - 1 / _GROUPS] * _GROUPS)[:, None, None]
-    covariance = transformed(inverse(curvature), variance) * share
-    each = diagonal(transformed(truth.runs[0].cross, covariance))
+    share_of_sites = np.array([1] + [1 - 1 / _GROUPS] * _GROUPS)
+    covariance = transformed(inverse(curvature), variance) * share_of_sites[:, None, None]
     limit = asymptotics.consistent(lambda run: diagonal(transformed(run.cross, covariance[0])))
-    noise = np.linalg.norm(each - each[0], axis=0)
+    noise = standard_error(diagonal(transformed(truth.runs[0].cross, covariance)))
     return replace(limit, variance_error=np.hypot(limit.variance_error, noise))
 
 
 def _simulate(problem: EstimationProblem, theta: np.ndarray) -> np.ndarray:
     """Each group's share of H and J for one site: [group, 2, parameter, parameter]."""
     model = problem.model
-    shape = (_SIDES[model.dim - 1] * np.maximum(model.reach, 1)).tolist()
+    shape = (_SIDES[model.dim] * np.maximum(model.reach, 1)).tolist()
     sampler = Sampler(model, theta, shape, periodic=model.dim > 1)
-    group_size = ceil(min(_SIMULATED_SITES / prod(shape), _MAX_WORK / sampler.cost) / _GROUPS)
+    wanted_fields = min(_SIMULATED_SITES / prod(shape), _MAX_WORK / sampler.cost)
+    group_size = ceil(wanted_fields / _GROUPS)
     count = group_size * _GROUPS
     window = Window(sampler.shape, sampler.periodic)
     parts = []
@@ -56,11 +56,13 @@ def _simulate(problem: EstimationProblem, theta: np.ndarray) -> np.ndarray:
         likelihood = PseudoLikelihood(model, Fields(block, model.states, window))
         matrices = likelihood.sandwich(np.tile(theta, (len(block), 1)))
         parts.append(np.stack(matrices, axis=1) / (likelihood.sites * count))
-    return np.concatenate(parts).reshape(_GROUPS, group_size, *parts[0].shape[1:]).sum(axis=1)
+    by_field = np.concatenate(parts)
+    return by_field.reshape(_GROUPS, group_size, *by_field.shape[1:]).sum(axis=1)
 
 
 @estimator(limit=_limit, lost_spans=(0, 2), seconds_per_site=3e-8, colour=4, marker="^")
 def pseudo(batch: Batch) -> Estimate:
+    """Its standard error is the sandwich's, carried to E f by the delta method."""
     likelihood = PseudoLikelihood(batch.model, batch.observed)
     theta, solved = likelihood.maximise()
     theta[~solved] = np.nan

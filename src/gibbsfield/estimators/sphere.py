@@ -3,15 +3,15 @@
 from gibbsfield.engines.theory_at_theta import Limit
 from gibbsfield.estimators.base import Estimate, estimator
 from gibbsfield.estimators.batch import Batch
-from gibbsfield.estimators.plugin import check_problem
-from gibbsfield.estimators.plugin.directed import SphereFactorisation
+from gibbsfield.estimators.plugin.requirements import check_problem
+from gibbsfield.estimators.plugin.spheres import SphereFactorisation
 from gibbsfield.fitting.asymptotics import Asymptotics
 from gibbsfield.fitting.problem import EstimationProblem
 
 
 def _form(problem: EstimationProblem, degree: int | None) -> SphereFactorisation:
     check_problem("sphere", problem, degree)
-    return SphereFactorisation(problem, degree, anchored=False)
+    return SphereFactorisation(problem, degree, from_first_site=False)
 
 
 def _limit(asymptotics: Asymptotics, *, degree: int | None) -> Limit:

@@ -7,15 +7,17 @@ from gibbsfield.linalg import inverse
 from gibbsfield.model.model import Model
 from gibbsfield.windows.fields import Fields
 
-_MAX_STEPS = 80
+_MAX_STEPS = 80  # a maximum takes about ten
 _LAST_STEP = 1e-4  # in log-odds; what is left after it is its square
-# A step longer than this that gains less than that runs along a ray to infinity.
-_LONG_STEP = 0.3
-_NO_GAIN = 1e-6
+# Signs of a ray to infinity, along which the pseudo-likelihood only approaches its supremum.
+_LONG_STEP = 0.3  # log-odds that the next step still wants, though …
+_NO_GAIN = 1e-6  # … it would gain less than this in χ²
 
 
 class PseudoLikelihood:
-    """The product of each site's conditional probability, where its neighbours were observed."""
+    """The product of each site's conditional probability, where its neighbours were observed
+    (Besag, The Statistician 24, 1975).
+    """
 
     def __init__(self, model: Model, fields: Fields) -> None:
         self._model = model
@@ -38,30 +40,40 @@ class PseudoLikelihood:
             step = (inverse(curvature + np.diag(penalty)) @ score[:, :, None])[:, :, 0]
             size = self._model.max_log_odds(step)
             gain = (step * score).sum(axis=1)
-            going = np.isfinite(size) & ((size < _LONG_STEP) | (gain > _NO_GAIN))
-            rows, step, size = rows[going], step[going], size[going]
+            hopeful = np.isfinite(size) & ((size < _LONG_STEP) | (gain > _NO_GAIN))
+            rows, step, size = rows[hopeful], step[hopeful], size[hopeful]
             # The curvature changes by at most exp(size), so a logarithmic step can't overshoot far.
-            long = np.maximum(size, 1)
-            theta[rows] += step * ((1 + np.log(long)) / long)[:, None]
+            length = np.maximum(size, 1)
+            shortening = (1 + np.log(length)) / length
+            theta[rows] += step * shortening[:, None]
             solved[rows[size < _LAST_STEP]] = True
             rows = rows[size >= _LAST_STEP]
             if not len(rows):
                 break
         return theta, solved
 
+    def curvature(self, theta: np.ndarray) -> np.ndarray:
+        """H, minus the second derivative of the logarithm: [replicate, parameter, parameter]."""
+        _, curvature = self._scores.totals(theta, np.arange(len(theta)))
+        return curvature
+
+    def site_scores(self, theta: np.ndarray) -> np.ndarray:
+        """[replicate, parameter, *shape], at the first corner of each site and its neighbours."""
+        return self._scores.by_site(theta)
+
     def sandwich(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the curvature H, and the variance J of the summed score.
 
-        The estimate's covariance is H⁻¹JH⁻¹. A site's score has mean zero given all other sites,
-        so it is correlated with its neighbours' alone.
+        The estimate's covariance is H⁻¹JH⁻¹ (Godambe 1960). A site's score has mean zero given
+        all other sites, so it is correlated with its neighbours' alone.
         """
-        each = self._scores.by_site(theta)
+        scores = self.site_scores(theta)
         neighbours = self._scores.neighbours
-        axes = tuple(range(2, each.ndim))
+        window_axes = tuple(range(2, scores.ndim))
+        # Half of each site's products: with itself, and with one of each two opposite neighbours.
         # In a window the far border holds zeros, so rolling pairs nothing across it.
-        near = each / 2
+        partners = scores / 2
         for lag in neighbours[: len(neighbours) // 2]:
-            near += np.roll(each, lag, axes)
-        half = each.reshape(*theta.shape, -1) @ near.reshape(*theta.shape, -1).swapaxes(1, 2)
-        curvature = self._scores.totals(theta, np.arange(len(theta)))[1]
-        return curvature, (half + half.swapaxes(1, 2)).astype(float)
+            partners += np.roll(scores, lag, window_axes)
+        half = scores.reshape(*theta.shape, -1) @ partners.reshape(*theta.shape, -1).swapaxes(1, 2)
+        return self.curvature(theta), (half + half.swapaxes(1, 2)).astype(float)

@@ -1,41 +1,26 @@
-"""The consistent plug-in estimator, which assumes nearest-neighbour interactions and no more."""
+"""The consistent plug-in estimator, which assumes nearest-neighbour interactions and no more.
+
+docs/plugin.md has the formulas. The chain's starts in `spheres`, and the other in `checkerboard`.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 
 from gibbsfield.engines.theory_at_theta import Limit
-from gibbsfield.errors import InputError
 from gibbsfield.estimators.base import Estimate, estimator
 from gibbsfield.estimators.batch import Batch
 from gibbsfield.estimators.plugin.checkerboard import Checkerboard
-from gibbsfield.estimators.plugin.directed import SphereFactorisation
-from gibbsfield.estimators.plugin.frequencies import check_degree, smoothness
+from gibbsfield.estimators.plugin.requirements import check_problem
+from gibbsfield.estimators.plugin.spheres import SphereFactorisation
 from gibbsfield.fitting.asymptotics import Asymptotics
 from gibbsfield.fitting.problem import EstimationProblem
-from gibbsfield.model.states import Interval
-
-
-def check_problem(name: str, problem: EstimationProblem, degree: int | None) -> None:
-    """Refuse what no plug-in estimator can do."""
-    states = problem.model.states
-    if not problem.model.nearest_neighbour:
-        raise InputError(
-            f"the {name} estimator needs a nearest-neighbour model: each term of the potential "
-            "must be on one site or on two adjacent ones"
-        )
-    if isinstance(states, Interval):
-        check_degree(degree)
-        for term in (term for function in problem.functions for term in function.terms):
-            smoothness(term, states)
-    elif degree is not None:
-        raise InputError(f"the {name} estimator takes a degree only for continuous states")
 
 
 def _form(problem: EstimationProblem, degree: int | None) -> SphereFactorisation | Checkerboard:
     check_problem("plugin", problem, degree)
     if problem.model.dim == 1:
-        return SphereFactorisation(problem, degree, anchored=True)
+        return SphereFactorisation(problem, degree, from_first_site=True)
     return Checkerboard(problem, degree)
 
 

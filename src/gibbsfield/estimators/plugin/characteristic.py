@@ -5,69 +5,83 @@ neighbours, and what belongs to one is kept at the first corner of its box.
 """
 
 from abc import ABC, abstractmethod
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.polynomial import legendre
+from scipy.special import softmax
 
-from gibbsfield.estimators.plugin.frequencies import placements
+from gibbsfield.estimators.plugin.requirements import placements
+from gibbsfield.estimators.plugin.stderr import Contributions
 from gibbsfield.fitting.pseudolikelihood import PseudoLikelihood
-from gibbsfield.fitting.scores import scores_of
 from gibbsfield.linalg import inverse
 from gibbsfield.model import families
-from gibbsfield.model.conditional import softmax
 from gibbsfield.model.model import Model
 from gibbsfield.model.states import Interval
+from gibbsfield.sampling.layout import strides
 from gibbsfield.windows.fields import Fields
+
+# The kinds of `Characteristic.planes`.
+OBSERVED = 0  # a unit mass at the site's own state
+INTEGRATED = 1  # the estimated law at the centre of the star
+
+_QUADRATURE_ERROR = 1e-9  # of a fitted law's moments; as fine as the terms' own series
 
 
 @cache
 def star(dim: int) -> np.ndarray:
     """A site and its neighbours in lexicographic order, which puts the site at place `dim`."""
-    unit = np.eye(dim, dtype=np.int64)
-    return np.concatenate([-unit, 0 * unit[:1], unit[::-1]])
+    steps = np.eye(dim, dtype=np.int64)
+    return np.concatenate([-steps, np.zeros((1, dim), np.int64), steps[::-1]])
 
 
 class Characteristic(ABC):
-    """`planes[kind, state, row, place]` weighs the states. Kind 0 is a unit mass at the site's
-    own state, and kind 1 the estimated law at the centre of the star.
+    """An estimated local characteristic, at every star of some fields.
+
+    `planes[kind, state, row, place]` weighs the states. `solved` says which rows have an estimate.
+    `span` is the farthest that will be read from a corner.
     """
 
-    planes: np.ndarray
-    solved: np.ndarray
-
     def __init__(self, fields: Fields, span: np.ndarray, states: int) -> None:
-        self._fields, self._dim = fields, len(span)
-        data = fields.window.extended(fields.filled, span)
-        self.stored, self._data = data.shape[1:], data.reshape(len(fields), -1)
-        self.offsets = star(self._dim) + 1
-        self.valid = placements(fields.window, self.offsets)
-        self._shifts = self.shifts(self.offsets)
-        self._length = self._data.shape[1] - self._shifts[-1]
+        self._fields = fields
+        self._dim = len(span)
+        extended = fields.window.extended(fields.filled, span)
+        self._stored_shape = extended.shape[1:]
+        self._data = extended.reshape(len(fields), -1)
+        self._star = star(self._dim) + 1
+        self._valid = placements(fields.window, self._star)
+        self._corners = self._data.shape[1] - self.shifts(self._star)[-1]  # whose star is stored
         self.planes = np.zeros((2, states, *self._data.shape))
         self.solved = np.ones(len(fields), bool)
 
     def shifts(self, offsets: np.ndarray) -> np.ndarray:
-        return np.ravel_multi_index(tuple(offsets.T), self.stored)
+        """How many places beyond a corner each offset lies."""
+        return offsets @ strides(self._stored_shape)
 
-    def flattened(self, array: np.ndarray) -> np.ndarray:
-        whole = np.zeros(self.stored)
-        whole[tuple(map(slice, array.shape))] = array
+    def flattened(self, on_window: np.ndarray) -> np.ndarray:
+        whole = np.zeros(self._stored_shape)
+        whole[tuple(map(slice, on_window.shape))] = on_window
         return whole.ravel()
 
     def on_window(self, flat: np.ndarray) -> np.ndarray:
         box = tuple(map(slice, self._fields.data.shape))
-        return flat.reshape(-1, *self.stored)[box]
+        return flat.reshape(-1, *self._stored_shape)[box]
 
-    def _columns(self, flat: np.ndarray) -> list[np.ndarray]:
+    def _centre_and_neighbours(self, flat: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
         """For each site of the star, what it sees from every corner."""
-        return [flat[..., shift : shift + self._length] for shift in self._shifts]
+        seen = [flat[..., shift : shift + self._corners] for shift in self.shifts(self._star)]
+        centre = seen.pop(self._dim)
+        return centre, seen
+
+    def contributions(self, gradient: np.ndarray) -> Contributions:
+        """What each observed star adds, through the fit, to a number with the given gradient in
+        `planes[INTEGRATED]`.
+        """
+        return Contributions(self.influence(gradient), self._valid, self._star)
 
     @abstractmethod
     def influence(self, gradient: np.ndarray) -> np.ndarray:
-        """What each observed star adds, through the fit, to a number with the given gradient in
-        `planes[1]`: [row, *shape].
-        """
+        """The amounts of `contributions`: [row, *shape]."""
 
 
 class Tallied(Characteristic):
@@ -75,34 +89,47 @@ class Tallied(Characteristic):
 
     def __init__(self, fields: Fields, span: np.ndarray, states: int) -> None:
         super().__init__(fields, span, states)
-        around = self._columns(self._data)
-        centre, kind = around.pop(self._dim), np.arange(len(fields))[:, None] * states + around[0]
-        for column in around[1:]:
-            kind *= states
-            kind += column
-        self._kinds = len(fields) * states ** len(around)
-        if self._kinds > kind.size:
-            # Most patterns cannot occur in so few sites, so number only those that do.
-            seen, numbers = np.unique(kind, return_inverse=True)
-            self._kinds, kind = len(seen), numbers.reshape(kind.shape)
-        self._kind, self._cell = kind, centre.astype(np.int64) * self._kinds + kind
-        self._counted = self.flattened(self.valid)[: self._length]
+        centre, neighbours = self._centre_and_neighbours(self._data)
+        self._pattern, self._patterns = _numbered_patterns(neighbours, states)
+        self._cell = centre.astype(np.int64) * self._patterns + self._pattern
+        self._counted = self.flattened(self._valid)[: self._corners]
         weights = np.tile(self._counted, len(fields))
-        counts = np.bincount(self._cell.ravel(), weights, states * self._kinds).reshape(states, -1)
+        counts = np.bincount(self._cell.ravel(), weights, states * self._patterns)
+        counts = counts.reshape(states, self._patterns)
         # A pattern that was never seen is never used, since an integrated site is observed.
-        self._sizes = np.maximum(counts.sum(axis=0), 1)
-        self._law = counts / self._sizes
-        for state in range(states):
-            self.planes[0, state] = self._data == state
-            self.planes[1, state, :, : self._length] = self._law[state].take(kind)
+        self._pattern_counts = np.maximum(counts.sum(axis=0), 1)
+        self._law = counts / self._pattern_counts
+        for state, chances in enumerate(self._law):
+            self.planes[OBSERVED, state] = self._data == state
+            self.planes[INTEGRATED, state, :, : self._corners] = chances.take(self._pattern)
 
     def influence(self, gradient: np.ndarray) -> np.ndarray:
-        kind, used = self._kind.ravel(), gradient[..., : self._length]
-        slope = np.array([np.bincount(kind, each.ravel(), self._kinds) for each in used])
-        amounts = (slope - (slope * self._law).sum(axis=0)) / self._sizes
+        pattern = self._pattern.ravel()
+        by_state = gradient[..., : self._corners]
+        in_law = np.array([np.bincount(pattern, each.ravel(), self._patterns) for each in by_state])
+        # One more count in a cell raises its share, and lowers all those of its pattern.
+        in_counts = (in_law - (in_law * self._law).sum(axis=0)) / self._pattern_counts
         flat = np.zeros(self._data.shape)
-        flat[:, : self._length] = amounts.take(self._cell) * self._counted
+        flat[:, : self._corners] = in_counts.take(self._cell) * self._counted
         return self.on_window(flat)
+
+
+def _numbered_patterns(neighbours: list[np.ndarray], states: int) -> tuple[np.ndarray, int]:
+    """A number for the neighbours' pattern at each [row, corner], and how many numbers there are.
+
+    No two rows share a number, so that one count serves them all.
+    """
+    rows = len(neighbours[0])
+    number = np.arange(rows)[:, None] * states + neighbours[0]
+    for neighbour in neighbours[1:]:
+        number *= states
+        number += neighbour
+    possible = rows * states ** len(neighbours)
+    if possible <= number.size:
+        return number, possible
+    # Most patterns cannot occur in so few sites, so number only those that do.
+    seen, renumbered = np.unique(number, return_inverse=True)
+    return renumbered.reshape(number.shape), len(seen)
 
 
 @cache
@@ -111,43 +138,55 @@ def _sieve(degree: int, dim: int, interval: Interval) -> Model:
 
 
 class Fitted(Characteristic):
-    """Continuous states: polynomial clique functions, fitted by maximum pseudo-likelihood.
+    """Continuous states: polynomial clique functions of `degree`, a sieve (Grenander 1981), fitted
+    by maximum pseudo-likelihood (Besag 1975).
 
-    The planes weigh `states` Gauss nodes, and integrate polynomials of lower degree.
+    The planes weigh `states` Gauss nodes, and integrate polynomials of lower degree. The law itself
+    is found on as many nodes as it needs.
     """
 
     def __init__(self, fields: Fields, span: np.ndarray, states: int, degree: int) -> None:
         super().__init__(fields, span, states)
         interval = fields.states
         assert isinstance(interval, Interval)
-        self._model = _sieve(degree, self._dim, interval)
-        theta, self.solved = PseudoLikelihood(self._model, fields).maximise()
+        model = _sieve(degree, self._dim, interval)
+        self._cliques = model.cliques
+        self._likelihood = PseudoLikelihood(model, fields)
+        theta, self.solved = self._likelihood.maximise()
         self._theta = np.where(self.solved[:, None], theta, 0)
-        count = self._model.cliques.nodes_needed(self._theta, states - 1, 1e-9)[0]
-        nodes = np.array(interval.nodes(count))
-        self._at = legendre.legvander(interval.unit(nodes), degree)
-        self._onto = interval.point_masses(nodes, states)
-        self._around = self._columns(
-            legendre.legvander(interval.unit(self._data), degree).swapaxes(1, 2)
-        )
-        del self._around[self._dim]
-        site, links = self._model.cliques.series(self._theta)
-        series = site[:, :, None] + sum(links[:, i] @ p for i, p in enumerate(self._around))
-        self._law = softmax(self._at @ series + np.log(interval.weights(count))[:, None], 1)
-        self.planes[0] = np.moveaxis(interval.point_masses(self._data, states), -1, 0)
-        self.planes[1, ..., : self._length] = (self._onto.T @ self._law).swapaxes(0, 1)
-        self._scores: tuple[np.ndarray, np.ndarray] | None = None
+
+        node_count, _ = model.cliques.nodes_needed(self._theta, states - 1, _QUADRATURE_ERROR)
+        nodes = np.array(interval.nodes(node_count))
+        self._at_nodes = legendre.legvander(interval.unit(nodes), degree)
+        self._onto_planes = interval.point_masses(nodes, states)
+        at_sites = legendre.legvander(interval.unit(self._data), degree).swapaxes(1, 2)
+        _, self._at_neighbours = self._centre_and_neighbours(at_sites)
+
+        # The centre's energy and its law, [row, node, corner].
+        site, links = model.cliques.series(self._theta)
+        from_neighbours = sum(links[:, i] @ at for i, at in enumerate(self._at_neighbours))
+        energy = self._at_nodes @ (site[:, :, None] + from_neighbours)
+        self._law = softmax(energy + np.log(interval.weights(node_count))[:, None], axis=1)
+        self.planes[OBSERVED] = np.moveaxis(interval.point_masses(self._data, states), -1, 0)
+        on_planes = self._onto_planes.T @ self._law
+        self.planes[INTEGRATED, ..., : self._corners] = on_planes.swapaxes(0, 1)
+
+    @cached_property
+    def _inverse_curvature(self) -> np.ndarray:
+        return inverse(self._likelihood.curvature(self._theta))
+
+    @cached_property
+    def _site_scores(self) -> np.ndarray:
+        return self._likelihood.site_scores(self._theta)
 
     def influence(self, gradient: np.ndarray) -> np.ndarray:
-        if self._scores is None:
-            scores = scores_of(self._model, self._fields)
-            curvature = scores.totals(self._theta, np.arange(len(self._theta)))[1]
-            self._scores = inverse(curvature), scores.by_site(self._theta)
-        at_nodes = self._onto @ gradient[..., : self._length].swapaxes(0, 1)
-        at_nodes -= (at_nodes * self._law).sum(axis=1, keepdims=True)
-        in_series = self._at.T @ (at_nodes * self._law)
-        in_links = np.stack([in_series @ p.swapaxes(1, 2) for p in self._around], axis=1)
-        site, links = self._model.cliques.series(np.eye(len(self._model.basis)))
+        # The chain rule, back through the steps of `__init__`.
+        in_law = self._onto_planes @ gradient[..., : self._corners].swapaxes(0, 1)
+        in_law -= (in_law * self._law).sum(axis=1, keepdims=True)
+        in_series = self._at_nodes.T @ (in_law * self._law)
+        in_links = np.stack([in_series @ at.swapaxes(1, 2) for at in self._at_neighbours], axis=1)
+        site, links = self._cliques.series(np.eye(self._theta.shape[1]))
         in_theta = in_series.sum(axis=2) @ site.T + np.einsum("rjab,kjab->rk", in_links, links)
-        weights = np.einsum("rk,rkj->rj", in_theta, self._scores[0])
-        return np.einsum("rk,rk...->r...", weights, self._scores[1])
+        # A site moves the fitted θ by the inverse curvature times its score.
+        in_scores = np.einsum("rk,rkj->rj", in_theta, self._inverse_curvature)
+        return np.einsum("rk,rk...->r...", in_scores, self._site_scores)

@@ -12,18 +12,14 @@ from numpy.polynomial import legendre
 from numpy.typing import ArrayLike
 
 from gibbsfield import limits
+from gibbsfield.engines.base import Engine
 from gibbsfield.engines.choice import choose_engine
 from gibbsfield.errors import InputError, LimitError
-from gibbsfield.estimators.plugin.frequencies import (
-    Series,
-    alike,
-    along_each,
-    check_degree,
-    default_degrees,
-    legendre_series,
-    placements,
-    smoothness,
-)
+from gibbsfield.estimators.plugin import legendre_series
+from gibbsfield.estimators.plugin.frequencies import Series, default_degrees
+from gibbsfield.estimators.plugin.groups import by_degree
+from gibbsfield.estimators.plugin.legendre_series import along_each
+from gibbsfield.estimators.plugin.requirements import check_degree, check_smooth, placements
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.model.local import Term, offset_array
 from gibbsfield.model.observed import check_in_interval, observed_array, recorded_boundary
@@ -33,7 +29,14 @@ from gibbsfield.windows.fields import Fields
 from gibbsfield.windows.window import Window
 
 _UNIT = Interval(0.0, 1.0)
-_GRID = 129
+
+# The largest error is sought at Chebyshev's points, which crowd to the ends as a polynomial's
+# extremes do. There are over twice as many as the highest degree.
+_GRID = np.cos(np.linspace(0, np.pi, 129))
+_TRUE_DENSITY_ERROR = 1e-7  # far below any estimate's
+# The most nodes for the true density. In the plane the engine's cost rises steeply with them.
+_MAX_NODES_OF_CHAIN = 64
+_MAX_NODES_OF_PLANE = 16
 
 
 def _coefficients(moments: np.ndarray, interval: Interval) -> np.ndarray:
@@ -54,7 +57,8 @@ def _check_size(sites: int, nodes: int) -> None:
 class Density:
     """Σ coefficients[a, b, …]·P_a·P_b⋯, with the Legendre polynomials moved onto `interval`.
 
-    It integrates to 1, but may be negative where data are scarce.
+    It is an orthogonal series estimate (Čencov 1962). It integrates to 1, but may be negative where
+    data are scarce.
     """
 
     coefficients: np.ndarray
@@ -71,7 +75,7 @@ class Density:
         columns = np.array(np.broadcast_arrays(*values), float)
         check_in_interval(columns, self.interval)
         units = list(self.interval.unit(columns).reshape(len(columns), 1, -1))
-        return legendre_series(self.coefficients[None], units).reshape(columns.shape[1:])
+        return legendre_series.evaluate(self.coefficients[None], units).reshape(columns.shape[1:])
 
 
 def estimate_density(
@@ -103,7 +107,8 @@ def estimate_density(
         raise InputError(f"the offsets {offsets!r} name a site twice")
     check_in_interval(values, states)
     window = Window(values.shape, is_periodic(boundary), ~np.isnan(values))
-    fields, sites = Fields(values[None], states, window), sites - sites.min(axis=0)
+    fields = Fields(values[None], states, window)
+    sites = sites - sites.min(axis=0)
     placements(window, sites)
     series = Series(states, degree or default_degrees(fields, states).item())
     _check_size(len(sites), len(series.values))
@@ -114,9 +119,26 @@ def _integral(term: Term, fields: Fields, interval: Interval, degree: int) -> np
     """∫ term·p̂, where p̂ estimates the joint density of the term's own sites."""
     series = Series(interval, degree, [term])
     _check_size(len(term.sites), len(series.values))
-    return np.tensordot(
-        series.law(fields, term.offsets), term.table(series.values), len(term.sites)
-    )
+    masses = series.law(fields, term.offsets)
+    return np.tensordot(masses, term.table(series.values), len(term.sites))
+
+
+def _on_grid(moments: np.ndarray, interval: Interval) -> np.ndarray:
+    """The density with these means of Legendre polynomials [row, a, b, …], on the grid."""
+    polynomials = legendre.legvander(_GRID, moments.shape[-1] - 1)
+    return along_each(_coefficients(moments, interval), polynomials.T)
+
+
+def _true_moments(engine: Engine, theta: np.ndarray, pair: np.ndarray) -> np.ndarray:
+    """The means of the Legendre polynomials of two sites at θ: [1, a, b]."""
+    interval = engine.model.cliques.interval
+    for_integrals, _ = engine.nodes(theta, _TRUE_DENSITY_ERROR)
+    most = _MAX_NODES_OF_CHAIN if engine.model.dim == 1 else _MAX_NODES_OF_PLANE
+    # A density's values need twice the nodes that its integrals do.
+    count = min(2 * for_integrals, most)
+    masses = engine.joint_law(theta, None, [tuple(site) for site in pair.tolist()], count)
+    polynomials = legendre.legvander(interval.unit(np.array(interval.nodes(count))), count - 1)
+    return along_each(masses[None], polynomials)
 
 
 def diagnostics(
@@ -127,34 +149,27 @@ def diagnostics(
     `density_difference[replicate, statistic]` is √|V|·(∫f p̂ − the empirical estimator).
     `density_error[replicate]` is the largest error of p̂ for two sites adjacent on the last axis.
     """
-    model, interval = problem.model, problem.model.states
+    model = problem.model
+    interval = model.states
+    functions = problem.functions
     engine = choose_engine(model, [])
     if not isinstance(interval, Interval) or engine.is_monte_carlo:
         raise InputError("density estimates can be checked only for continuous states and d ≤ 2")
-    for term in (term for function in problem.functions for term in function.terms):
-        smoothness(term, interval)
-    pair = np.outer([0, 1], np.arange(model.dim) == model.dim - 1)
-    # A density's values need twice the nodes that its integrals do.
-    count = min(2 * engine.nodes(theta, 1e-7)[0], 64 if model.dim == 1 else 16)
-    masses = engine.joint_law(theta, None, [tuple(site) for site in pair.tolist()], count)
-    at_nodes = legendre.legvander(interval.unit(np.array(interval.nodes(count))), count - 1)
-
-    def on_grid(moments: np.ndarray) -> np.ndarray:
-        # Chebyshev's points crowd to the ends, as a polynomial's extremes do.
-        grid = legendre.legvander(np.cos(np.linspace(0, np.pi, _GRID)), moments.shape[-1] - 1)
-        return along_each(_coefficients(moments, interval), grid.T)
-
-    truth = on_grid(along_each(masses[None], at_nodes))
+    check_smooth(functions, interval)
+    pair = np.zeros((2, model.dim), np.int64)
+    pair[1, -1] = 1
+    truth = _on_grid(_true_moments(engine, theta, pair), interval)
 
     def measure(fields: Fields) -> dict[str, np.ndarray]:
-        integrals, errors = np.empty((len(fields), len(problem.functions))), np.empty(len(fields))
-        for degree, rows, part in alike(fields, default_degrees(fields, interval)):
-            for i, f in enumerate(problem.functions):
-                terms = (_integral(term, part, interval, degree) for term in f.terms)
-                integrals[rows, i] = sum(terms) + f.constant
-            estimate = on_grid(Series(interval, degree).moments(part, pair))
+        integrals = np.empty((len(fields), len(functions)))
+        errors = np.empty(len(fields))
+        for degree, rows, group in by_degree(fields, default_degrees(fields, interval)):
+            for i, function in enumerate(functions):
+                terms = (_integral(term, group, interval, degree) for term in function.terms)
+                integrals[rows, i] = sum(terms) + function.constant
+            estimate = _on_grid(Series(interval, degree).moments(group, pair), interval)
             errors[rows] = abs(estimate - truth).max(axis=(1, 2))
-        differences = fields.window.sites**0.5 * (integrals - fields.means(problem.functions))
+        differences = fields.window.sites**0.5 * (integrals - fields.means(functions))
         return {"density_difference": differences, "density_error": errors}
 
     return measure
