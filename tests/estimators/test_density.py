@@ -92,7 +92,7 @@ def test_diagnostics_in_the_plane():
         ([0.5, 0.2], [(0, 1)], {}, "one for each axis"),
         ([0.5, 0.2], [(0,), (0,)], {}, "twice"),
         ([0.5, np.nan], [(0,), (1,)], {}, "fit nowhere"),
-        (["a"], [(0,)], {}, "numbers"),
+        (["a"], [(0,)], {}, "array of state values"),
         ([0.5, 0.2], [(0,)], {"degree": 2.5}, "whole number"),
         ([0.5, 0.2], [(0,)], {"states": [0, 1]}, "Interval"),
         ([0.5] * 9, [(i,) for i in range(8)], {"degree": 9}, "fewer sites"),
