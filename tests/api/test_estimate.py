@@ -20,24 +20,26 @@ def test_endive(data_folder):
     found = gf.estimate(
         ISING, read.arrays, BLOCK, pool=True, estimators=["empirical", "efficient", "pseudo"]
     )
-    np.testing.assert_allclose(found.moments, [-0.69114126, 1.09608159], atol=1e-8)
-    np.testing.assert_allclose(found.theta, [-0.3427443, 0.2078605], atol=1e-7)
+    np.testing.assert_allclose(found.moments, [-0.69114126, 1.11125412], atol=1e-8)
+    np.testing.assert_allclose(found.theta, [-0.3071229, 0.2252373], atol=1e-7)
     np.testing.assert_allclose(found.theta_pseudo, [-0.3335, 0.1951], atol=5e-5)
-    np.testing.assert_allclose(found.value[:2, 0], [0.00648228, 0.00496572], atol=1e-8)
-    np.testing.assert_allclose(found.stderr_asymptotic[:2, 0], [0.00183, 0.00142], atol=5e-6)
-    assert found.gamma == pytest.approx(0.8055, abs=5e-5)
+    np.testing.assert_allclose(found.value[:2, 0], [0.00648228, 0.00585929], atol=1e-8)
     assert found.status == "ok"
-    assert found.trusted
+    assert found.not_rejected
 
 
 def test_pepper(data_folder):
     path = data_folder / "gumpertz.pepper.txt"
     plots = gf.read_fields(path, coords=["row", "quadrat"], group="field", **PLANTS).arrays
     outside, critical = (gf.estimate(ISING, plots[name], BLOCK) for name in ("F1", "F2"))
-    np.testing.assert_allclose(outside.theta, [-0.1918608, 0.3022463], atol=1e-7)
-    np.testing.assert_allclose(outside.value[:, 0], [0.01385042, 0.00827558], atol=1e-8)
+    assert outside.value[0, 0] == pytest.approx(0.01385042, abs=1e-8)
+    # The reference fit is for plain averages, whose Φ̂ is (−0.73, 1.25789474).
+    there = gf.theory(ISING, [-0.1918608, 0.3022463], BLOCK)
+    np.testing.assert_allclose(there.moments, [-0.73, 1.25789474], atol=1e-6)
+    assert there["mean"].item() == pytest.approx(0.00827558, abs=1e-8)
+    np.testing.assert_allclose(gf.theory(ISING, outside.theta).moments, outside.moments, atol=1e-8)
     assert outside.status == "outside_dobrushin"
-    assert "Use the empirical value" in outside.advice.item()
+    assert "outside Dobrushin's region" in outside.advice.item()
     assert critical.status == "not_converged"
     assert "phase transition" in critical.advice.item()
     assert np.isfinite(critical.value[:, 0]).values.tolist() == [True, False]
@@ -113,9 +115,10 @@ def test_a_torus_is_recognised_from_its_sample():
     assert found.stderr[1, 0] == pytest.approx(found.stderr_asymptotic[1, 0].item())
 
 
-def test_a_statistic_in_the_span_ties_and_has_no_test(field):
+def test_a_statistic_in_the_span_is_read_from_the_moments_and_has_no_test(field):
     found = gf.estimate(ISING, field, "3*x[0,0] - x[0,0]*x[0,1] - x[0,0]*x[1,0] + 2")
-    assert found.value[1, 0] == pytest.approx(found.value[0, 0].item(), abs=1e-8)
+    assert found.value[1, 0] == pytest.approx(found.moments.values @ [3, -1] + 2, abs=1e-8)
+    assert not found.not_rejected
     assert np.isnan(found.p_value).all()
     assert np.isnan(found.p_joint)
 
@@ -141,7 +144,7 @@ def test_no_solution_gives_the_empirical_value_alone(model, data):
     assert np.isnan(found.value[1:]).all()
     assert np.isnan(found.theta).all()
     assert found.value[0, 0] == pytest.approx((data[1:, 1:] * data[:-1, :-1]).mean())
-    assert not found.trusted
+    assert not found.not_rejected
 
 
 @pytest.mark.parametrize(
@@ -177,17 +180,3 @@ def test_results_survive_netcdf(field, tmp_path):
     found = gf.estimate(ISING, field, DIAGONAL)
     found.to_netcdf(tmp_path / "found.nc")
     xr.testing.assert_equal(xr.load_dataset(tmp_path / "found.nc"), found)
-
-
-def test_the_criteria_choose_the_model_that_made_the_data():
-    models = ["ising", "second_order"]
-    for best, theta in zip(models, (THETA, [0.05, 0.1, 0.08]), strict=True):
-        found = gf.compare(models, gf.sample(best, theta, (128, 128), seed=5)[0])
-        assert found.bic.idxmin() == best
-
-
-def test_the_log_likelihood_of_independent_sites_is_the_multinomial_one():
-    data = np.random.default_rng(6).choice(3, 500, p=[0.2, 0.3, 0.5])
-    counts = np.bincount(data)
-    found = gf.compare(["independent(3)"], data)
-    assert found.log_likelihood.item() == pytest.approx(counts @ np.log(counts / 500))

@@ -77,10 +77,13 @@ def test_a_wrong_model_spares_the_empirical_interval_and_is_detected():
     assert (abs(bias) < 4 * np.sqrt(theory.var_efficient / 64**2 / REPLICATES) + 1 / 64**2).all()
 
 
-def test_the_bootstrap_mends_an_interval_that_the_normal_law_gets_wrong():
-    model, theta, run = gf.ising(1), [-0.2, 0.2], " and ".join(f"x[{i}]==1" for i in range(6))
-    fields = gf.sample(model, theta, 120, replicates=400, seed=4)
-    truth, options = gf.theory(model, theta, run)["mean"], {"estimators": ["efficient"]}
-    assert near(covers(gf.estimate(model, fields, run, bootstrap=199, **options), truth), 0.95)
-    normal = gf.estimate(model, fields, run, **options)
-    assert not near(abs(normal.value - truth) < 1.96 * normal.stderr, 0.95)
+def test_a_sticky_chain_with_gaps_gains_from_the_model_and_is_covered():
+    model, theta, change = gf.ising(1), [0.03, 1.74], "(x[0]==-1)*(x[1]==1)"
+    fields = gf.sample(model, theta, 6000, replicates=REPLICATES, seed=4).values.astype(float)
+    fields[:, np.random.default_rng(0).random(6000) < 0.2] = np.nan
+    found = gf.estimate(model, fields, change, estimators=["empirical", "efficient"])
+    truth = gf.theory(model, theta, change)["mean"]
+    empirical, efficient = ((found.value - truth) ** 2).mean("replicate")
+    assert efficient < empirical
+    assert near(covers(found, truth).sel(estimator="efficient"), 0.95)
+    assert near((found.theta_lower < theta) & (found.theta_upper > theta), 0.95)

@@ -114,6 +114,7 @@ class _NewtonSearch:
         self._engine = engine
         self._moments = moments
         self._sites = sites
+        self._extremes = ranges(engine.functions[self._parameters :], engine.model.states)
         self._tolerance = tolerance
         self._slope_error = _SLOPE_ERROR
         if engine.batched:
@@ -200,7 +201,7 @@ class _NewtonSearch:
         if not self._engine.is_monte_carlo:
             finished = finished & (found.error < _FINAL_ERROR * self._tolerance)
         value = np.hstack([trial.theta, found.mean[:, self._parameters :]]) + trial.change
-        error = _spread(trial) * (trial.distance * trial.rate + found.error)[:, None]
+        error = _spread(trial, self._extremes) * (trial.distance * trial.rate + found.error)[:, None]
         status = np.full(len(rows), Status.OK)
         self.result[rows[finished]] = Solution(value, error, trial.slope, status)[finished]
 
@@ -237,8 +238,17 @@ def fit_slope(found: Evaluation) -> np.ndarray:
     return np.concatenate([inverse(found.information), found.gradient], axis=1)
 
 
-def _spread(trial: _Trial) -> np.ndarray:
-    """How far each output moves for a unit of distance, or of the engine's error."""
-    of_theta, gradient = np.split(trial.slope, [trial.theta.shape[1]], axis=1)
+def _spread(trial: _Trial, extremes: np.ndarray) -> np.ndarray:
+    """How far each output moves for a unit of distance, or of the engine's error.
+
+    A statistic's bound may be zero while its error is not. So where its variance is not at hand,
+    the largest that its mean and its `extremes` allow stands in (Bhatia and Davis).
+    """
+    count = trial.theta.shape[1]
+    of_theta, gradient = np.split(trial.slope, [count], axis=1)
     bound = ((gradient @ inverse(of_theta)) * gradient).sum(axis=2)
-    return np.sqrt(np.hstack([diagonal(of_theta), np.fmax(bound, trial.found.variance)]))
+    low, high = extremes
+    means = trial.found.mean[:, count:]
+    largest = np.nan_to_num((means - low) * (high - means), posinf=0)
+    variance = np.where(np.isnan(trial.found.variance), largest, trial.found.variance)
+    return np.sqrt(np.hstack([diagonal(of_theta), np.fmax(bound, variance)]))

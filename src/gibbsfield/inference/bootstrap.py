@@ -5,6 +5,7 @@ Fields are drawn exactly at θ̂ on the same window and fitted again. The interv
 """
 
 from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
 from scipy import special
@@ -19,9 +20,9 @@ from gibbsfield.sampling.sampler import Sampler
 from gibbsfield.streams import Stream
 from gibbsfield.windows.fields import Fields
 
-# Fits that fail are the slow ones. So draws are fitted this many at a time, and the bootstrap
+# Fits that fail are the slow ones. So draws are fitted in this many parts, and the bootstrap
 # stops once the failures are this far ahead of their allowance.
-_DRAWS_AT_ONCE = 50
+_PARTS = 20
 _SPARE_FAILURES = 4
 # In standard deviations of the draws. The refits' numerical errors must not break a tie.
 _TIE = 1e-3
@@ -92,7 +93,7 @@ def _refit_all(
 ) -> _Refits | None:
     parts = []
     done = failed = 0
-    for _, fields in drawn.in_parts(_DRAWS_AT_ONCE):
+    for _, fields in drawn.in_parts(ceil(len(drawn) / _PARTS)):
         refits, failures = _refit(problem, fitter, fields)
         parts.append(vars(refits).values())
         done += len(fields)

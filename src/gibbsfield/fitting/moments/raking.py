@@ -20,7 +20,9 @@ _NEARLY_REACHED = 1e-6
 _EMPTY = 1e-14  # a margin's cell that holds only rounding
 # Conjugate gradients stop at this share of the squared residual, or where that is rounding.
 _SOLVED_SHARE = 1e-16
-_SOLVED = 1e-29
+_SOLVED = 1e-31
+# Margins repeat each other, so the equations are singular. This ridge keeps rounding harmless.
+_RIDGE = 1e-10
 
 
 def margin_cells(states: int, sites: int, margins: Sequence[Axes]) -> np.ndarray:
@@ -31,7 +33,7 @@ def margin_cells(states: int, sites: int, margins: Sequence[Axes]) -> np.ndarray
     for axes in margins:
         rows.append(start + np.ravel_multi_index(digits[list(axes)], (states,) * len(axes)))
         start += states ** len(axes)
-    return np.array(rows)
+    return np.array(rows, np.uint32)  # Unsigned indices need no test for a negative one.
 
 
 def rake(
@@ -81,9 +83,10 @@ def _rake_rows(
     converged = np.zeros(len(tables), np.bool_)
     errors = np.empty(len(tables))
     margin, gap, direction, image = np.empty((4, targets.shape[1]))
-    step, moved = np.empty((2, tables.shape[1]))
+    table, step, moved = np.empty((3, tables.shape[1]))
     for row in range(len(tables)):
-        table = tables[row]
+        for cell in range(len(table)):
+            table[cell] = tables[row, cell]
         longest = np.inf
         for steps in range(_MAX_STEPS + 1):
             margin[:] = 0.0
@@ -105,6 +108,8 @@ def _rake_rows(
             for cell in range(len(table)):
                 if table[cell] > 0:
                     table[cell] *= np.exp(share * step[cell])
+        for cell in range(len(table)):
+            tables[row, cell] = table[cell]
         errors[row] = error
         converged[row] = longest < _LAST_STEP and error < _REACHED
     return converged, errors
@@ -141,8 +146,10 @@ def _newton_step(
         for j in range(len(gap)):
             if margin[j] > 0:
                 direction[j] = gap[j] / margin[j] + residual / before * direction[j]
-        image[:] = 0.0
         curvature = 0.0
+        for j in range(len(gap)):
+            image[j] = _RIDGE * margin[j] * direction[j]
+            curvature += image[j] * direction[j]
         for cell in range(len(table)):
             total = 0.0
             for m in range(len(cells)):
@@ -151,9 +158,6 @@ def _newton_step(
                 image[cells[m, cell]] += table[cell] * total
             moved[cell] = total
             curvature += table[cell] * total**2
-        # No curvature: what remains of the gap is rounding, or is out of the table's reach.
-        if not curvature > _EMPTY * residual:
-            break
         length = residual / curvature
         for cell in range(len(table)):
             step[cell] += length * moved[cell]
