@@ -56,3 +56,17 @@ def test_a_search_that_runs_out_of_work_says_so():
     engine = engine_of(gf.ising(), "x[0,0]")
     found = solve(engine, np.array([[0.3, 0.6]]), np.zeros((1, 2)), SITES, 1e-9, work=0.0)
     assert found.status[0] == Status.NOT_CONVERGED
+
+
+@pytest.mark.parametrize("stiffness", [60, 400])
+def test_a_narrow_continuous_law_is_fitted(stiffness):
+    spring = gf.Model(gf.Interval(0, 1), {"site": "x[0]", "pair": "-(x[0]-x[1])**2"})
+    field = gf.sample(spring, [0.5, stiffness], 5000, seed=1)[0]
+    found = gf.estimate(spring, field, "x[0]*x[2]")
+    assert found.status == "ok"
+    assert (abs(found.theta - [0.5, stiffness]) < 4 * found.theta_stderr).all()
+
+
+def test_constant_continuous_data_have_no_fit():
+    found = gf.estimate("sieve(2, 1)", np.full(200, 0.3), "x[0]*x[2]")
+    assert found.status.item() in ("no_solution", "not_converged")

@@ -18,7 +18,8 @@ _SLOPE_ERROR = 3e-3
 _SLOPE_NOISE = 0.02
 _NODE_SLACK = 20  # times the accuracy asked for, past which a node has not converged
 _USABLE_ERROR = 0.01  # standard errors, past which a direct evaluation has not converged
-_FARTHEST_NODE = 12.0  # log-odds from the centre, past which a predicted θ is an artefact
+# A predicted θ is an artefact past these log-odds from the centre, and past the centre's own.
+_FARTHEST_NODE = 12.0
 # An E f with no first-order error still varies by about mean/|V|. This share of that is allowed.
 _FLOOR_SHARE = 1e-3
 _LEAST_MEAN = 0.01
@@ -59,7 +60,9 @@ class EngineMap(ABC):
         self, theta: np.ndarray, centre: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The rows of θ at which the engine is accurate enough, and (U, E f) there."""
-        theta = theta[self.engine.model.max_log_odds(theta - centre) < _FARTHEST_NODE]
+        log_odds = self.engine.model.max_log_odds
+        farthest = max(_FARTHEST_NODE, log_odds(centre[None])[0])
+        theta = theta[log_odds(theta - centre) < farthest]
         if not len(theta):
             return theta, self.engine.blank(0).mean
         accuracy = self.tolerances.node

@@ -44,7 +44,9 @@ _LEAST_ENTROPY = 0.01  # of the whole window; any observed variation has more
 _ENDLESS_STEP = 0.3  # log-odds that the next step still wants, though …
 _NO_GAIN = 1e-3  # … it would gain less than this in χ²
 _FROZEN = 15.0  # log-odds past which a failing search is running off to infinity
-_HOPELESS = 60.0  # log-odds past which no data can place θ
+_HOPELESS = 200.0  # log-odds past which no data can place θ
+# On an interval, large log-odds only mean a narrow law. These make it a hundredth of the interval.
+_FROZEN_IF_CONTINUOUS = 1e4
 
 
 def solve(
@@ -70,7 +72,8 @@ def solve(
         with np.errstate(all="ignore"):
             rows = search.advance(rows)
     failed = search.result.status == Status.NOT_CONVERGED
-    search.result.status[failed & (search.last_log_odds > _FROZEN)] = Status.NO_SOLUTION
+    frozen = _FROZEN_IF_CONTINUOUS if engine.model.continuous else _FROZEN
+    search.result.status[failed & (search.last_log_odds > frozen)] = Status.NO_SOLUTION
     return search.result
 
 
@@ -146,7 +149,8 @@ class _NewtonSearch:
         self._step_back(rows[~trial.improved])
         self._step_on(rows, trial)
         stuck = self._radius[rows] < _SHORTEST_STEP
-        stuck |= trial.improved & (trial.log_odds > _HOPELESS)
+        if not self._engine.model.continuous:
+            stuck |= trial.improved & (trial.log_odds > _HOPELESS)
         return rows[~(finished | no_solution | stuck)]
 
     def _try(self, rows: np.ndarray, accuracy: float) -> _Trial:
@@ -189,10 +193,11 @@ class _NewtonSearch:
         )
 
     def _has_no_solution(self, trial: _Trial) -> np.ndarray:
+        if self._engine.model.continuous:
+            # Towards the edge of the range the objective falls without end, until the engine fails.
+            return np.zeros(len(trial.theta), bool)
         gains_nothing = trial.distance**2 * self._sites < _NO_GAIN
         endless = trial.improved & (trial.step_log_odds > _ENDLESS_STEP) & gains_nothing
-        if self._engine.model.continuous:
-            return endless
         # The objective's minimum is the entropy at θ̂, and finite states have no negative entropy.
         return endless | (trial.usable & (trial.objective * self._sites < _LEAST_ENTROPY))
 
