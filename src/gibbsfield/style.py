@@ -24,14 +24,15 @@ SINGLE = 3.4
 DOUBLE = 7.0
 CHARACTER = 0.056  # inches; the mean width of a letter at the font size below
 
-# Seaborn's "colorblind" palette. An estimator's traits give its place in it.
+# Seaborn's "colorblind" palette, with a darker brown that cannot be taken for its orange. An
+# estimator's traits give its place in it.
 PALETTE = [
     *("#0173b2", "#de8f05", "#029e73", "#d55e00", "#cc78bc"),
-    *("#ca9161", "#fbafe4", "#949494", "#ece133", "#56b4e9"),
+    *("#7f4f24", "#fbafe4", "#949494", "#ece133", "#56b4e9"),
 ]
 MARKERS = "osD^vPX<>h"
-# For estimators with no look of their own. No built-in one has these (from Paul Tol's schemes).
-EXTRA_COLOURS = ("#882255", "#332288", "#999933", "#000000", "#ee3377", "#663333", "#225555")
+# For estimators with no look of their own. No built-in one has these.
+EXTRA_COLOURS = ("#882255", "#332288", "#999933", "#000000", "#ee3377", "#225555")
 EXTRA_MARKERS = "<>d*phH8"
 GREY = "#555555"
 PALE = "#e6e6e6"

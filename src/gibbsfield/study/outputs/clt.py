@@ -76,6 +76,9 @@ def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
             axes.axhline(limit, **RULE)
             marks.series(axes, rows, measure, "theta", looks)
             axes.set(xlabel="side", ylabel=label)
+            if rows[measure].isna().all():
+                axes.set_ylim(limit - 1, limit + 1)
+                marks.remark(axes, "undefined")
     return sheet
 
 
