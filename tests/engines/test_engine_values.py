@@ -107,7 +107,7 @@ def test_variance_errors_hold_along_a_sweep(relative):
     statistics = ["x[0,1]*x[1,0]", "x[0,0]*x[0,2]"]
     for beta in np.linspace(-0.27, 0.27, 9):
         exact, (value, error) = (
-            evaluate_with_errors(families.ising(), [0, beta], statistics, accuracy).read(
+            evaluate_with_errors(families.ising(), [0, beta], statistics, accuracy).covariance_with_error(
                 lambda r: r.variance
             )
             for accuracy in (Accuracy(1e-9, 1e-6), Accuracy(1e-5, relative))
@@ -160,7 +160,7 @@ def test_quadrature_error_reaches_the_variances(relative):
 def test_a_statistic_that_needs_large_bonds_is_still_exact():
     """With no field, independent spins have orthogonal products."""
     cross = "x[0,1]*x[1,0]*x[1,2]*x[2,1] + 0.5*x[0,0]*x[2,2]"
-    value, error = evaluate_with_errors(families.ising(), [0, 0], cross).read(
+    value, error = evaluate_with_errors(families.ising(), [0, 0], cross).covariance_with_error(
         lambda run: run.variance[:, 0]
     )
     assert abs(value - 1.25) < 3 * error < 1e-4

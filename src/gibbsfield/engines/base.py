@@ -1,7 +1,7 @@
 """What every engine is asked, and what it answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from functools import cached_property
@@ -9,13 +9,20 @@ from functools import cached_property
 import numpy as np
 
 from gibbsfield.linalg import inverse
-from gibbsfield.model.cliques import degree
+from gibbsfield.model.cliques import NODES, degree
 from gibbsfield.model.expression import Offset
 from gibbsfield.model.local import LocalFunction, Term
 from gibbsfield.model.model import Model
+from gibbsfield.model.smoothness import bounds
+
+# A variance whose error is more than this share of it is reported as unknown: NaN.
+UNKNOWN = 0.25
+_TERM_TOLERANCE = 1e-7  # Legendre coefficients of a term below this do not add to its degree
 
 
 class DerivativeOrder(IntEnum):
+    """How much to evaluate: the means, also B(function, Φ), or also B(f, f)."""
+
     MEANS = 0
     SLOPES = 1
     VARIANCES = 2
@@ -25,7 +32,7 @@ class DerivativeOrder(IntEnum):
 class Accuracy:
     """The error allowed in means, per unit of a function's spread, and the relative error in B.
 
-    A simulation stops short of it at `noise`, or at its own limit of work, unless `insist` is set.
+    A simulation stops short of it at `noise`, or at its own limit of work, unless `strict` is set.
     """
 
     mean: float
@@ -35,7 +42,10 @@ class Accuracy:
 
     @property
     def tolerance(self) -> float:
-        """The error allowed in means that are to be differentiated."""
+        """The error allowed in means that are to be differentiated.
+
+        It is B's error times a step, which is about a tenth of that error or 1e-4 if that is more.
+        """
         return min(self.mean, max(self.covariance**2 / 10, 1e-4 * self.covariance))
 
 
@@ -89,9 +99,11 @@ class Engine(ABC):
     is_monte_carlo = False
 
     def __init__(self, model: Model, statistics: Sequence[LocalFunction], seed: int = 0) -> None:
-        self.model, self.statistics, self.seed = model, list(statistics), seed
+        self.model = model
+        self.statistics = list(statistics)
+        self.seed = seed
         self.functions = [*model.basis, *statistics]
-        self.work = 0.0  # a count of operations, scaled to be roughly seconds
+        self.work = 0.0  # a count of operations: it decides results, so it never reads a clock
 
     @property
     def is_slow(self) -> bool:
@@ -115,33 +127,68 @@ class Engine(ABC):
     ) -> np.ndarray:
         """The table of E[term · 1(the states at `sites`)]; with no term, their joint law."""
 
+    @abstractmethod
     def evaluate_with_errors(self, theta: np.ndarray, accuracy: Accuracy) -> list[Evaluation]:
         """Evaluate everything at one θ, then again in ways that show the error.
 
         The error of any derived number is the root of its summed squared changes from the first.
         """
-        coarse = Accuracy(30 * accuracy.mean, 30 * accuracy.covariance)
-        runs = [
-            self.evaluate(theta[None], DerivativeOrder.VARIANCES, each)
-            for each in (accuracy, coarse)
-        ]
-        return [*runs, self._displaced(runs[0])]
 
-    def _displaced(self, run: Evaluation) -> Evaluation:
-        """Move the means by the run's own error, since two runs can stop at the same place."""
-        values = self.model.alphabet(4)[0]
-        ranges = [sum(np.ptp(t.diagram(values).leaves) for t in f.terms) for f in self.functions]
-        shift = np.outer(run.error, ranges) / 2
-        return replace(run, pressure=run.pressure + run.error, mean=run.mean + shift)
+    def displaced(self, run: Evaluation, errors: Evaluation) -> list[Evaluation]:
+        """Copies of a run, moved by its own error and by the `errors` of its slopes and variances.
+
+        What a derived number divides or subtracts moves in another copy, so that nothing cancels.
+        """
+        of_potentials = np.arange(len(self.functions))[:, None] < len(self.model.basis)
+        return [
+            replace(
+                run,
+                mean=run.mean + np.outer(run.error, self.ranges / 2),
+                slope=run.slope + np.where(of_potentials, errors.slope, 0),
+            ),
+            replace(
+                run,
+                pressure=run.pressure + run.error,
+                slope=run.slope + np.where(of_potentials, 0, errors.slope),
+            ),
+            replace(run, variance=run.variance + errors.variance),
+        ]
+
+    @cached_property
+    def term_ranges(self) -> list[list[float]]:
+        """For each function, how far apart the values of each of its terms can lie."""
+        states = self.model.states
+        return [[np.ptp(bounds(term, states)) for term in f.terms] for f in self.functions]
+
+    @cached_property
+    def ranges(self) -> np.ndarray:
+        """For each function, a bound on how far apart its values lie; 1 for a constant."""
+        return np.array([sum(terms) or 1.0 for terms in self.term_ranges])
 
     @cached_property
     def quadrature_degree(self) -> int:
         """The polynomial degree, in one site, of the products that a quadrature must integrate."""
         interval = self.model.cliques.interval
-        return 2 * max(degree(t, interval, 1e-7) or 0 for f in self.functions for t in f.terms)
+        terms = (term for function in self.functions for term in function.terms)
+        return 2 * max(degree(term, interval, _TERM_TOLERANCE) or 0 for term in terms)
 
-    def nodes(self, theta: np.ndarray, tolerance: float) -> tuple[int, float]:
+    def nodes(self, theta: np.ndarray, tolerance: float, most: int = NODES) -> tuple[int, float]:
         """The number of quadrature nodes and their error; none for finite states."""
         if not self.model.continuous:
             return 0, 0.0
-        return self.model.cliques.nodes_needed(theta, self.quadrature_degree, tolerance)
+        return self.model.cliques.nodes_needed(theta, self.quadrature_degree, tolerance, most)
+
+    def quadratures(
+        self, theta: np.ndarray, rows: np.ndarray, tolerance: float, shared: int, most: int = NODES
+    ) -> Iterator[tuple[np.ndarray, int, float]]:
+        """Split `rows` of θ into groups, each with its number of nodes and their error.
+
+        A row that needs more than `shared` nodes is alone, so that the others do not pay for it.
+        """
+        if len(rows):
+            nodes, error = self.nodes(theta[rows], tolerance, most if len(rows) == 1 else shared)
+            if error <= tolerance or len(rows) == 1:
+                yield rows, nodes, error
+            else:
+                for half in np.array_split(rows, 2):
+                    yield from self.quadratures(theta, half, tolerance, shared, most)

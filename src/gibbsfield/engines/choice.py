@@ -10,11 +10,16 @@ from gibbsfield.errors import InputError
 from gibbsfield.model.cliques import degree
 from gibbsfield.model.local import LocalFunction
 from gibbsfield.model.model import Model
+from gibbsfield.model.smoothness import is_opaque
+
+_MOST_SITES = 5  # of one term on an interval; its table on the nodes grows as a power of them
 
 
 def _quadrature_works(model: Model, statistics: Sequence[LocalFunction]) -> bool:
     return not model.continuous or all(
-        len(term.sites) <= 5 and degree(term, model.cliques.interval) is not None
+        len(term.sites) <= _MOST_SITES
+        and not is_opaque(term)
+        and degree(term, model.cliques.interval) is not None
         for function in statistics
         for term in function.terms
     )

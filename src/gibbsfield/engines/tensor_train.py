@@ -1,4 +1,7 @@
-"""Functions as products of one matrix a site, which the deterministic engines contract."""
+"""Functions as products of one matrix a site, which the deterministic engines contract.
+
+This is the tensor train of Oseledets (2011), which physicists call a matrix product state.
+"""
 
 from collections.abc import Sequence
 from itertools import product
@@ -22,7 +25,9 @@ def over_box(
     own = dict(zip(term.sites, term.diagram(values).train, strict=True)) if term else {}
     points = np.array([*own, *open_sites])
     low, high = points.min(axis=0), points.max(axis=0) + 1
-    cores, rank, outputs, q = [], 1, 1, len(values)
+    q = len(values)
+    cores = []
+    rank = outputs = 1
     for site in product(*map(range, low, high)):
         core = own.get(site, np.repeat(np.eye(rank)[:, None], q, axis=1))
         record = np.repeat(np.eye(outputs)[:, None], q, axis=1)
@@ -35,13 +40,15 @@ def over_box(
 
 def side_by_side(trains: Sequence[Train]) -> Train:
     """One train whose outputs are those of each. Shorter ones ignore the later sites."""
-    q, cores = trains[0][0].shape[1], []
+    q = trains[0][0].shape[1]
+    cores = []
     for place in range(max(map(len, trains))):
         parts = [t[place] if place < len(t) else np.ones((1, q, 1)) for t in trains]
         core = np.zeros((sum(len(p) for p in parts), q, sum(p.shape[2] for p in parts)))
         row = column = 0
         for part in parts:
             core[row : row + len(part), :, column : column + part.shape[2]] = part
-            row, column = row + len(part), column + part.shape[2]
+            row += len(part)
+            column += part.shape[2]
         cores.append(core if place else core.sum(axis=0, keepdims=True))
     return cores

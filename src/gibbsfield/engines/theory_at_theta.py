@@ -6,7 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from gibbsfield.engines.base import Accuracy, Evaluation
+from gibbsfield.jackknife import standard_error
 from gibbsfield.model.model import Model
+
+# What rounding leaves, even where two runs agree: relative and absolute in B, and in a mean.
+_ROUNDING_IN_B = 1e-7
+_LEAST_ERROR = 1e-14
+_ROUNDING_IN_MEANS = 1e-9
+_USELESS = 0.01  # an error in the means, per unit of spread, past which nothing is reported
+_FINEST_B = 1e-9  # a difference of means cannot give more digits
+_LOOSEST_MEANS = 1e-5
+_MEANS_PER_B = 1e-3  # B is a difference of means over a step of about this size
 
 
 @dataclass(frozen=True)
@@ -25,7 +35,7 @@ class Limit:
 
 @dataclass(frozen=True)
 class TheoryAtTheta:
-    """The theory at one θ. `runs` come from `Engine.assess`."""
+    """The theory at one θ. `runs` come from `Engine.evaluate_with_errors`."""
 
     theta: np.ndarray
     accuracy: Accuracy
@@ -33,7 +43,7 @@ class TheoryAtTheta:
 
     def _changes(self, part: Callable[[Evaluation], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         values = np.array([part(run)[0] for run in self.runs])
-        return values[0], np.linalg.norm(values - values[0], axis=0)
+        return values[0], standard_error(values)
 
     def covariance_with_error(
         self, part: Callable[[Evaluation], np.ndarray]
@@ -42,14 +52,16 @@ class TheoryAtTheta:
         error is never below what rounding leaves in a derivative.
         """
         value, error = self._changes(part)
-        return value, np.maximum(error, min(self.accuracy.covariance, 1e-7) * abs(value) + 1e-14)
+        relative = min(self.accuracy.covariance, _ROUNDING_IN_B)
+        return value, np.maximum(error, relative * abs(value) + _LEAST_ERROR)
 
     def mean_with_error(
         self, part: Callable[[Evaluation], np.ndarray]
     ) -> tuple[np.ndarray, np.ndarray]:
         """The same for a number derived from means."""
         value, error = self._changes(part)
-        return value, np.maximum(error, min(self.runs[0].error[0], 1e-9) * (1 + abs(value)))
+        relative = min(self.runs[0].error[0], _ROUNDING_IN_MEANS)
+        return value, np.maximum(error, relative * (1 + abs(value)))
 
     def limit(self, variance: Callable[[Evaluation], np.ndarray]) -> Limit:
         """The limit of a consistent estimator."""
@@ -60,14 +72,16 @@ class TheoryAtTheta:
 
 
 def theory_accuracy(model: Model, tolerance: float | None) -> Accuracy:
+    """What `tolerance` asks of an engine; by default, what takes it about a second."""
     if tolerance is not None:
-        return Accuracy(min(tolerance / 1000, 1e-5), max(tolerance, 1e-9), strict=True)
-    mean, covariance = (1e-8, 1e-4) if model.continuous and model.dim > 1 else (1e-11, 1e-8)
-    return Accuracy(mean, covariance, noise=0.008)
+        mean = min(_MEANS_PER_B * tolerance, _LOOSEST_MEANS)
+        return Accuracy(mean, max(tolerance, _FINEST_B), strict=True)
+    if model.continuous and model.dim > 1:
+        return Accuracy(mean=1e-8, covariance=1e-4, noise=0.008)
+    return Accuracy(mean=1e-11, covariance=1e-8, noise=0.008)
 
 
 def converged(truth: TheoryAtTheta) -> bool:
-    """By a transition the two evaluations part, and their difference no longer bounds the error."""
-    sizes, errors = truth.covariance_with_error(lambda run: np.einsum("rkk->rk", run.information))
-    allowed = max(0.02, 5 * truth.accuracy.covariance)
-    return bool((errors < allowed * sizes).all()) and truth.runs[0].error[0] < 0.01
+    """Whether the means and B(Φ,Φ) are known. An engine gives NaN for what it cannot vouch for."""
+    errors = truth.covariance_with_error(lambda run: run.information)[1]
+    return bool(np.isfinite(errors).all() and truth.runs[0].error[0] < _USELESS)

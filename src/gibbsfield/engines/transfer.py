@@ -1,19 +1,30 @@
 """The engine for d = 1: exact, from the Markov chain and its fundamental matrix."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from gibbsfield.engines.base import Accuracy, DerivativeOrder, Engine, Evaluation
 from gibbsfield.engines.tensor_train import Train, over_box, side_by_side
+from gibbsfield.model.cliques import NODES
 from gibbsfield.model.expression import Offset
 from gibbsfield.model.local import LocalFunction, Term
 from gibbsfield.model.markov import Chain, TransferMatrix
 from gibbsfield.model.model import Model
 
+_MOST_NODES = 512  # squaring the transfer matrix then takes about a second
+_LARGEST_TABLE = 900_000  # of one term on the nodes; a second, finer rule must still fit a diagram
+_BATCH_ENTRIES = 2**21  # 16 MB an array
+_MIXED = 1e-6  # a chain that is further from its stationary law has no fundamental matrix
+_QUADRATURE_GAIN = 4  # B's relative error is a few times that in a site's moments
+_ROUNDING = 1e-15  # B is a difference of products, each rounded at about this share of its size
+
 
 class TransferEngine(Engine):
+    """Means and B from a Markov chain's fundamental matrix (Kemeny and Snell 1960, ch. 4)."""
+
     name = "transfer matrix"
     batched = True
 
@@ -22,22 +33,56 @@ class TransferEngine(Engine):
         self._tables = lru_cache(maxsize=None)(self._build)
 
     def _build(self, nodes: int) -> tuple[TransferMatrix, list[Train]]:
-        transfer, trains = TransferMatrix(self.model, nodes), []
+        transfer = TransferMatrix(self.model, nodes)
+        trains = []
         for function in self.statistics:
             cores = side_by_side([over_box(term, transfer.values)[1] for term in function.terms])
             trains.append([*cores[:-1], cores[-1].sum(axis=2, keepdims=True)])
         return transfer, trains
 
+    @cached_property
+    def _most_nodes(self) -> int:
+        sites = max(len(term.sites) for function in self.functions for term in function.terms)
+        return min(_MOST_NODES, int(_LARGEST_TABLE ** (1 / sites)))
+
     def evaluate(self, theta: np.ndarray, level: DerivativeOrder, accuracy: Accuracy) -> Evaluation:
-        nodes, quadrature = self.nodes(theta, accuracy.tolerance)
+        if not self.model.continuous:
+            return self._on_nodes(theta, level, 0)
+        result = self.blank(len(theta))
+        finite = np.flatnonzero(np.isfinite(theta).all(axis=1))
+        most = self._most_nodes
+        groups = self.quadratures(theta, finite, accuracy.tolerance, min(NODES, most), most)
+        for rows, nodes, quadrature in groups:
+            # Nodes that miss the law altogether are not worth the work.
+            if quadrature < 1:
+                result[rows] = self._on_nodes(theta[rows], level, nodes)
+                result.error[rows] += quadrature
+        return result
+
+    def evaluate_with_errors(self, theta: np.ndarray, accuracy: Accuracy) -> list[Evaluation]:
+        level = DerivativeOrder.VARIANCES
+        runs = [run := self.evaluate(theta[None], level, accuracy)]
+        if self.model.continuous and np.isfinite(run.error[0]):
+            nodes = self.nodes(theta, accuracy.tolerance, self._most_nodes)[0]
+            runs.append(self._on_nodes(theta[None], level, nodes + 1 + nodes // 8))
+        relative = _QUADRATURE_GAIN * run.error[0]
+        sizes = abs(run.mean[0]) + self.ranges
+        rounding = _ROUNDING * np.outer(sizes, sizes)
+        errors = replace(
+            run,
+            slope=relative * abs(run.slope) + rounding[:, : len(theta)],
+            variance=relative * abs(run.variance) + rounding.diagonal()[len(theta) :],
+        )
+        return [*runs, *self.displaced(run, errors)]
+
+    def _on_nodes(self, theta: np.ndarray, level: DerivativeOrder, nodes: int) -> Evaluation:
         transfer, trains = self._tables(nodes)
         result = self.blank(len(theta))
-        step = max(1, 2**21 // (transfer.features.size + transfer.histories**2))
+        step = max(1, _BATCH_ENTRIES // (transfer.features.size + transfer.histories**2))
         for start in range(0, len(theta), step):
             rows = slice(start, start + step)
             with np.errstate(all="ignore"):
                 self._fill(result[rows], transfer, trains, transfer.chain(theta[rows]), level)
-        result.error += quadrature
         return result
 
     def _fill(
@@ -48,19 +93,18 @@ class TransferEngine(Engine):
         chain: Chain,
         level: DerivativeOrder,
     ) -> None:
-        walk, count = _Walk(transfer, chain), len(transfer.features)
+        walk = _Walk(transfer, chain)
+        count = len(transfer.features)
         flat = transfer.features.reshape(count, -1)
         edges = (chain.stationary[:, :, None] * chain.step).reshape(-1, flat.shape[1])
-        out.pressure[:], out.error[:], out.mean[:, :count] = (
-            chain.pressure,
-            chain.error,
-            edges @ flat.T,
-        )
+        out.pressure[:] = chain.pressure
+        out.error[:] = chain.error + chain.rounding
+        out.mean[:, :count] = edges @ flat.T
         if level >= DerivativeOrder.SLOPES:
             # Adding h(next) − h(now) turns each potential into a martingale difference, the score.
             centred = transfer.features.transpose(1, 2, 0) - out.mean[:, None, None, :count]
             ahead = walk.fundamental @ (chain.step[..., None] * centred).sum(axis=2)
-            score = centred + ahead[:, transfer.following] - ahead[:, :, None]
+            score = centred + (ahead[:, transfer.following] - ahead[:, :, None])
             score = score.reshape(len(edges), -1, count)
             out.slope[:, :count] = (score * edges[:, :, None]).transpose(0, 2, 1) @ score
         for i, (function, cores) in enumerate(zip(self.statistics, trains, strict=True)):
@@ -91,10 +135,11 @@ class TransferEngine(Engine):
 
 
 class _Walk:
-    """Messages [row, history, rank] along the chain."""
+    """Forward and backward messages [row, history, rank] along the chain (Baum et al. 1970)."""
 
     def __init__(self, transfer: TransferMatrix, chain: Chain) -> None:
-        self._transfer, self._chain = transfer, chain
+        self._transfer = transfer
+        self._chain = chain
 
     @cached_property
     def fundamental(self) -> np.ndarray:
@@ -103,7 +148,7 @@ class _Walk:
         matrix = (
             identity - self._transfer.square(self._chain.step) + self._chain.stationary[:, None]
         )
-        usable = (self._chain.error < 1e-6) & (np.linalg.slogdet(np.nan_to_num(matrix))[0] != 0)
+        usable = (self._chain.error < _MIXED) & (np.linalg.slogdet(np.nan_to_num(matrix))[0] != 0)
         usable = usable[:, None, None]
         return np.where(usable, np.linalg.inv(np.where(usable, matrix, identity)), np.nan)
 

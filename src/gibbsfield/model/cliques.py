@@ -1,7 +1,7 @@
 """Nearest-neighbour potentials on an interval, as Legendre series, and how they contract."""
 
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -9,11 +9,27 @@ from numpy.polynomial import legendre
 from gibbsfield.errors import InputError
 from gibbsfield.model.conditional import softmax
 from gibbsfield.model.local import LocalFunction, Term
+from gibbsfield.model.smoothness import is_opaque, is_smooth
 from gibbsfield.model.states import Interval
 
-_NODES = 64
+NODES = 64  # resolve any term of degree up to `_MOST_DEGREE`, with room to see that it ends there
 _MOST_DEGREE = 48
 _NEGLIGIBLE = 1e-11
+_LINES = 32  # along each site, through fixed points; they stand in for a table of all sites
+_OPAQUE_NODES = 1024  # a Python function can only be probed, so it is probed finely
+_NODE_COUNTS = (*range(3, 17), 20, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
+_SCATTERED_NEIGHBOURS = 5  # settings, besides the uniform ones, in which a quadrature is tried
+_SHARPEST_ROWS = 4  # of a batch, besides those with an extreme parameter
+_SPREAD = 3  # standard deviations that make the unit of a narrow law's moments
+# By dimension, the levels of each neighbour on the grid over which γ and the slopes are maximised.
+_LEVELS = (33, 7, 4, 3)
+# Cells for a site's own law: in γ, in a coarse γ, and in the slopes.
+_CELLS = 256
+_COARSE_CELLS = 64
+_SLOPE_CELLS = 128
+_SLOPE_LEVELS = 17  # of the neighbour that moves
+_GRID_SLACK = 1.02  # a maximum over those grids can fall this far short of the supremum
+_RESOLVED = 1e-3  # a law that `NODES` nodes miss by more is too narrow for those cells too
 
 
 def is_clique(term: Term) -> bool:
@@ -22,13 +38,19 @@ def is_clique(term: Term) -> bool:
 
 def degree(term: Term, interval: Interval, tolerance: float = _NEGLIGIBLE) -> int | None:
     """The polynomial degree that the term needs in any one site, or None if it is not smooth."""
-    count, nodes = len(term.sites), np.array(interval.nodes(_NODES))
-    # Lines through fixed, scattered points stand in for a table that would be too large.
-    points = np.random.default_rng(0).uniform(interval.low, interval.high, (count, 32, 1))
+    opaque = is_opaque(term)
+    if not opaque and not is_smooth(term, interval):
+        return None
+    count = _OPAQUE_NODES if opaque else NODES
+    nodes = np.array(interval.nodes(count))
+    shape = len(term.sites), _LINES, 1
+    points = np.random.default_rng(0).uniform(interval.low, interval.high, shape)
+    moving = np.broadcast_to(nodes, (_LINES, count))
     lines = np.concatenate(
-        [term([*points[:i], nodes + 0 * points[0], *points[i + 1 :]]) for i in range(count)]
+        [term([*points[:i], moving, *points[i + 1 :]]) for i in range(len(points))]
     )
-    sizes = abs(lines @ interval.transform(_NODES).T).max(axis=0)
+    transform = interval.transform(count)[:NODES]
+    sizes = abs(lines @ transform.T).max(axis=0)
     needed = int(np.flatnonzero(sizes > tolerance * sizes.max()).max(initial=0))
     return needed if needed <= _MOST_DEGREE else None
 
@@ -50,7 +72,8 @@ class Cliques:
             if (needed := degree(term, interval)) is None:
                 raise InputError(f"the potential's term {term} is not smooth on the whole interval")
             size = max(size, needed + 1)
-        self.interval, self.dim = interval, len(basis[0].terms[0].span)
+        self.interval = interval
+        self.dim = len(basis[0].terms[0].span)
         self.site = np.zeros((len(basis), size))
         self.pair = np.zeros((len(basis), self.dim, size, size))
         transform = interval.transform(size)
@@ -71,25 +94,70 @@ class Cliques:
         links = np.concatenate([np.swapaxes(pair, -1, -2), pair[..., ::-1, :, :]], axis=-3)
         return theta @ self.site, links
 
-    def nodes_needed(self, theta: np.ndarray, power: int, tolerance: float) -> tuple[int, float]:
-        """How many quadrature nodes integrate polynomials to `power` against a site's law, and
-        the error that they leave. The neighbours are held at each end and in the middle.
+    @cached_property
+    def _surroundings(self) -> np.ndarray:
+        """Legendre polynomials [setting, neighbour, b] at a few settings of the neighbours: all at
+        one end or in the middle, and scattered, since a pair term can vanish or cancel at those.
         """
-        site, links = self.series(theta)
-        around = legendre.legvander(np.array([-1.0, 0.0, 1.0]), site.shape[-1] - 1)
-        series = site[..., None, :] + around @ np.swapaxes(links.sum(axis=-3), -1, -2)
+        shape = _SCATTERED_NEIGHBOURS, 2 * self.dim
+        uniform = np.outer([-1, 0, 1], np.ones(shape[1]))
+        levels = np.vstack([uniform, np.random.default_rng(0).uniform(-1, 1, shape)])
+        return legendre.legvander(levels, self.site.shape[1] - 1)
 
-        def moments(count: int) -> np.ndarray:
-            unit = self.interval.unit(np.array(self.interval.nodes(count)))
-            energy = series @ legendre.legvander(unit, site.shape[-1] - 1).T
-            law = softmax(energy + np.log(self.interval.weights(count)), -1)
-            return law @ unit[:, None] ** np.arange(power + 1)
+    def _sharpest(self, theta: np.ndarray) -> np.ndarray:
+        """The rows of θ that are hardest to integrate. They lie on the rim of a batch."""
+        sizes = abs(self.site[:, 1:]).sum(axis=1) + abs(self.pair).sum(axis=(1, 2, 3))
+        strongest = np.argsort(abs(theta) @ sizes)[-_SHARPEST_ROWS:]
+        return theta[np.unique([*strongest, *theta.argmin(axis=0), *theta.argmax(axis=0)])]
 
-        exact = moments(2 * _NODES)
-        for count in (*range(3, 16), 16, 20, 24, 32, 48, _NODES):
-            if (error := abs(moments(count) - exact).max()) <= tolerance:
-                break
-        return count, float(error)
+    def _on_nodes(self, series: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
+        """For energies given as series: the nodes on [−1, 1], the laws there, and their log Z."""
+        unit = self.interval.unit(np.array(self.interval.nodes(count)))
+        energy = series @ legendre.legvander(unit, series.shape[1] - 1).T
+        top = energy.max(axis=1, keepdims=True)
+        weights = np.exp(energy - top) * self.interval.weights(count)
+        total = weights.sum(axis=1, keepdims=True)
+        return unit, weights / total, top + np.log(total)
+
+    def _node_errors(
+        self, series: np.ndarray, power: int, counts: list[int], reference: int
+    ) -> Iterator[tuple[int, float]]:
+        """Each count of nodes with its error, in log Z, in the moments up to `power`, and in the
+        mean and the variance on the law's own scale.
+        """
+        unit, law, _ = self._on_nodes(series, reference)
+        centre = (law @ unit)[:, None]
+        deviation = np.sqrt((law * (unit - centre) ** 2).sum(axis=1, keepdims=True))
+        scale = np.minimum(_SPREAD * deviation, 1)
+
+        def integrals(count: int) -> np.ndarray:
+            unit, law, log_total = self._on_nodes(series, count)
+            own = [(law * ((unit - centre) / scale) ** k).sum(axis=1) for k in (1, 2)]
+            return np.column_stack([log_total, law @ unit[:, None] ** np.arange(power + 1), *own])
+
+        exact = integrals(reference)
+        for count in counts:
+            error = float(abs(integrals(count) - exact).max())
+            yield count, error if np.isfinite(error) else np.inf
+
+    def nodes_needed(
+        self, theta: np.ndarray, power: int, tolerance: float, most: int = NODES
+    ) -> tuple[int, float]:
+        """How many quadrature nodes, up to `most`, integrate polynomials to `power` against a
+        site's law at each row of θ, and the error that they leave.
+        """
+        counts = [count for count in _NODE_COUNTS if count <= most]
+        few = [count for count in counts if count <= NODES]
+        with np.errstate(all="ignore"):
+            site, links = self.series(self._sharpest(np.atleast_2d(theta)))
+            series = site[:, None] + np.einsum("rnab,snb->rsa", links, self._surroundings)
+            series = series.reshape(-1, site.shape[1])
+            for tried in filter(None, (few, counts[len(few) :])):
+                reference = 2 * max(NODES, tried[-1])
+                for count, error in self._node_errors(series, power, tried, reference):
+                    if error <= tolerance:
+                        return count, error
+        return count, error
 
     def _laws(self, theta: np.ndarray, levels: int, cells: int) -> np.ndarray:
         """Conditional laws on equal cells, for each combination of the neighbours' levels."""
@@ -104,30 +172,39 @@ class Cliques:
 
     def influences(self, theta: np.ndarray, coarse: bool = False) -> np.ndarray:
         """Return γ_t[row, neighbour], as a maximum over a grid of the neighbours' states."""
-        levels = (33, 7, 4, 3)[self.dim - 1] // (1 + coarse) + coarse
+        levels, cells = _LEVELS[self.dim - 1], _CELLS
+        if coarse:
+            levels, cells = levels // 2 + 1, _COARSE_CELLS
         result = np.zeros((len(theta), 2 * self.dim))
-        for row, place in product(range(len(theta)), range(2 * self.dim)):
-            if place == 0:
-                laws = self._laws(theta[row], levels, 64 if coarse else 256)
-            along = np.moveaxis(laws, place, 0)
-            changes = (abs(along[i + 1 :] - along[i]).sum(-1).max() for i in range(levels - 1))
-            result[row, place] = max(changes) / 2
+        for row, point in zip(result, theta, strict=True):
+            laws = self._laws(point, levels, cells)
+            for place in range(2 * self.dim):
+                along = np.moveaxis(laws, place, 0)
+                changes = (abs(along[i + 1 :] - along[i]).sum(-1).max() for i in range(levels - 1))
+                row[place] = max(changes) / 2
         return result
+
+    def contracts(self, theta: np.ndarray) -> bool:
+        """Whether the heat bath contracts in Wasserstein distance, so that there is one phase."""
+        return (
+            self.nodes_needed(theta, 2, _RESOLVED)[1] <= _RESOLVED
+            and self.slopes(theta)[0].sum() < 1
+        )
 
     def slopes(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How fast a site's law moves with each neighbour: in Wasserstein distance, and in total
         variation. States count in units of the interval's length.
         """
-        cells = 128
-        laws = self._laws(theta, (33, 7, 4, 3)[self.dim - 1], cells).reshape(-1, cells)
+        cells = _SLOPE_CELLS
+        laws = self._laws(theta, _LEVELS[self.dim - 1], cells).reshape(-1, cells)
         site, links = self.series(theta)
         at = legendre.legvander((np.arange(cells) + 0.5) * 2 / cells - 1, len(site) - 1)
-        tilt = 2 * legendre.legval(np.linspace(-1, 1, 17), legendre.legder(np.eye(len(site))))
+        levels = np.linspace(-1, 1, _SLOPE_LEVELS)
+        tilt = 2 * legendre.legval(levels, legendre.legder(np.eye(len(site))))
         result = np.zeros((2, len(links)))
         for place, link in enumerate(links):
             for score in (at @ link @ tilt).T:
                 change = laws * (score - (laws @ score)[:, None])
                 sizes = abs(change.cumsum(axis=1)).mean(axis=1), abs(change).sum(axis=1) / 2
                 result[:, place] = np.maximum(result[:, place], np.max(sizes, axis=1))
-        # The maxima are taken over a grid, which can fall a little short of the supremum.
-        return 1.02 * result[0], 1.02 * result[1]
+        return _GRID_SLACK * result[0], _GRID_SLACK * result[1]

@@ -8,7 +8,11 @@ from gibbsfield import limits
 from gibbsfield.errors import LimitError
 from gibbsfield.model.model import Model
 
-_MOST_SQUARINGS = 64
+_MOST_SQUARINGS = 64  # a chain that remembers for 2⁶⁴ steps is beyond floating point
+_RANK_ONE = 1e-13  # how closely a power must factorise, entry by entry
+_MIXING_TIMES = 30  # that takes about this many relaxation times: −log(1e-13)
+_ROUNDING = 1e-14
+_LOWEST_ENERGY = -300  # the product of two weights must not underflow
 
 
 @dataclass(frozen=True)
@@ -19,13 +23,20 @@ class Chain:
     stationary: np.ndarray  # [row, history]
     pressure: np.ndarray
     right: np.ndarray  # the Perron vector
-    error: np.ndarray
+    error: np.ndarray  # how far the power of the transfer matrix is from rank one
+    rounding: np.ndarray  # the error that rounded energies cause; a long memory magnifies it
 
 
 class TransferMatrix:
+    """The weight of each step from one history to the next (Kramers and Wannier 1941).
+
+    Its Perron vector turns the weights into transition probabilities (Georgii 2011, ch. 3).
+    """
+
     def __init__(self, model: Model, nodes: int) -> None:
         self.values, self.weights = model.alphabet(nodes)
-        q, self.order = len(self.values), max(1, int(model.reach[0]))
+        q = len(self.values)
+        self.order = max(1, int(model.reach[0]))
         if q**self.order > limits.CHAIN_STATES:
             raise LimitError(
                 f"a chain of order {self.order} on {q} states has more than "
@@ -51,20 +62,27 @@ class TransferMatrix:
     def chain(self, theta: np.ndarray) -> Chain:
         energy = np.tensordot(theta, self.features, 1)
         top = energy.max(axis=(1, 2))
-        edges = np.exp(np.maximum(energy - top[:, None, None], -600)) * self.weights
+        energy -= top[:, None, None]
+        edges = np.exp(np.maximum(energy, _LOWEST_ENERGY)) * self.weights
         # Squaring keeps small entries accurate, which an eigensolver does not.
-        power, right = self.square(edges), np.ones((len(theta), self.histories))
+        power = self.square(edges)
+        steps = np.full(len(theta), 2.0)  # the power at which each row factorised
         with np.errstate(all="ignore"):
             for _ in range(_MOST_SQUARINGS):
                 power = power @ power
                 power /= power.sum(axis=(1, 2), keepdims=True)
                 right, left = power.sum(axis=2), power.sum(axis=1)
                 spread = abs(power / (right[:, :, None] * left[:, None, :]) - 1).max(axis=(1, 2))
-                if not (spread > 1e-13).any():
+                if not (unmixed := spread > _RANK_ONE).any():
                     break
+                steps[unmixed] *= 2
             step = edges * right[:, self.following]
             growth = step.sum(axis=2)
+            step /= growth[:, :, None]
             stationary = left * right / (left * right).sum(axis=1, keepdims=True)
             pressure = top + np.log((stationary * growth / right).sum(axis=1))
-            error = np.nan_to_num(spread, nan=np.inf) + 1e-14
-            return Chain(step / growth[:, :, None], stationary, pressure, right, error)
+            # A weight that was raised to the floor spoils the steps that take it.
+            raised = (stationary[:, :, None] * step * (energy < _LOWEST_ENERGY)).sum(axis=(1, 2))
+            error = np.nan_to_num(spread + raised, nan=np.inf) + _ROUNDING
+            rounding = np.finfo(float).eps * (1 + abs(top)) * (1 + steps / _MIXING_TIMES)
+            return Chain(step, stationary, pressure, right, error, rounding)

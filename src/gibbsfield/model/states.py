@@ -47,7 +47,8 @@ class Interval:
     def transform(self, count: int) -> np.ndarray:
         """The matrix from values at the nodes to Legendre coefficients."""
         nodes, weights = _gauss(count)
-        return (np.arange(count)[:, None] + 0.5) * legendre.legvander(nodes, count - 1).T * weights
+        inverse_norms = np.arange(count)[:, None] + 0.5
+        return inverse_norms * legendre.legvander(nodes, count - 1).T * weights
 
     def point_masses(self, values: np.ndarray, count: int, degree: int | None = None) -> np.ndarray:
         """Weights on the nodes that act as a unit mass at each value on polynomials to `degree`."""

@@ -1,78 +1,161 @@
 """A planar network at one θ, converged, and the expectations that can be read from it."""
 
-from math import inf, log10
+from itertools import count
+from math import inf
 
 import numpy as np
 
-from gibbsfield.engines.ctmrg.environment import Environment, close, ctmrg_step, free, normalisation
+from gibbsfield.engines.ctmrg.environment import (
+    Environment,
+    ctmrg_step,
+    free,
+    normalisation,
+    vertex_marginal,
+)
 from gibbsfield.engines.ctmrg.network import Network
+from gibbsfield.engines.ctmrg.numba_linalg import TINY
 from gibbsfield.engines.ctmrg.patches import contract, patch
+from gibbsfield.engines.ctmrg.scheme import Scheme
 from gibbsfield.model.expression import Offset
 from gibbsfield.model.local import Term
+
+# The probe's strength: enough to stand above any cutoff, and too weak to change the phase.
+_PROBE = 0.3
+_PROBE_FADES = 0.6  # each step, so that the paths that it alone feeds make room for true ones
+_FREE_STEPS = 6  # after these the size no longer falls, so that it cannot flicker
+_NO_CHANGE_YET = 1e6  # stands for the changes before the first, and exceeds any true one
+_SLOWEST_RATE = 0.998  # caps the geometric series that estimates the remainder
+_FASTEST_FALL = 8  # a change that falls by more in one step is a sign change, not convergence
+_LEAST_REMAINDER = 0.3  # in changes, however fast they fall
+# Rounding and truncation leave a floor under the changes. It is reached when the last few steps
+# did no better than those before.
+_ROUNDING_FLOOR = 1e-8
+_RECENT = 4
+_EARLIER = 12
+_HALF_SLACK = 100  # the weight dropped from half of the ring often overstates the error this much
+_USELESS = 1e-2  # an error past which the run is taken not to have converged
+_OVERRUN = 1e3  # tolerances by which a run that spent its budget may fall short
+
+
+def _step_work(chi: int, legs: np.ndarray, cases: int) -> float:
+    """A fit to the time of one step: overhead, factorisations, products, and the vertex."""
+    sketch = chi + 6
+    products = chi * sketch * (6e-8 * sketch + 4e-9 * chi * int(legs[0] * legs[1]))
+    return 4e-5 + products + 1e-8 * chi**2 * cases
+
+
+def _remainder(change: float, before: float) -> float:
+    """What the later steps will add, if the changes go on falling at this rate."""
+    rate = min(change / max(before, TINY), _SLOWEST_RATE)
+    return max(change, before / _FASTEST_FALL) * max(rate / (1 - rate), _LEAST_REMAINDER)
+
+
+def _stalled(changes: list[float], floor: float) -> bool:
+    if not max(changes[-_RECENT:]) < floor:
+        return False
+    return min(changes[-_RECENT:]) >= min(changes[-_EARLIER:-_RECENT], default=inf)
 
 
 class Run:
     """Grows an environment until the law at a vertex has settled, or a budget of work is spent.
 
-    `means` are those of the network's own functions, from that law. A run that is not `settled`
-    has stopped too far from its tolerance to be differentiated, or to start another.
+    A run that is not `settled` has stopped too far from its tolerance to be differentiated, or to
+    start another. `error` is in units of half a function's range; `remainder` is the iteration's
+    part of it, and the rest is the compression's.
 
-    Unless `whole`, only the means need settle. Where bonds carry sites for a function of little
-    weight, rounding keeps the rest of the law moving.
+    A path that compression has closed is never seen again, even if it matters. So a `probed`
+    scheme first takes a few steps with a generic energy added, which opens them all.
+
+    If `watched` is given, only its rows' means over the cases need settle, and not the whole law.
+    Where bonds carry sites for a function of little weight, the rest of the law keeps moving.
     """
 
     def __init__(
         self,
         network: Network,
         theta: np.ndarray,
-        tolerance: float,
+        scheme: Scheme,
         start: Environment | None,
-        whole: bool,
+        watched: np.ndarray | None = None,
     ) -> None:
-        weights, self._top = network.weights(theta)
-        self._network = network
-        self._vertex: tuple[np.ndarray, np.ndarray, np.ndarray]
-        self._vertex = weights, network.cases, network.legs
-        self.state, self.work = start or free(network.legs), 5e-5
-        digits, area = max(-log10(tolerance), 2), int(network.legs[0] * network.legs[1])
-        law, changes, budget, chi = np.zeros(len(weights)), [inf], digits**3 / 1000, 1
-        self.means = np.zeros(len(theta))
-        while True:
-            # Once under way the size does not fall, so that it cannot flicker.
-            least, most = chi if len(changes) > 6 else 1, int(3 * digits)
-            self.state, lost = ctmrg_step(self.state, *self._vertex, tolerance / 10, least, most)
-            self._total, change = close(self.state, *self._vertex, law)
-            if not whole:
-                before, self.means = self.means, network.features @ law
-                change = float(abs(self.means - before) @ (2 / network.ranges))
-            rate = min(change / max(changes[-1], 1e-300), 0.998)
-            remaining = max(change, changes[-1] / 8) * max(rate / (1 - rate), 0.3)
+        self.network = network
+        self.scheme = scheme
+        self.state = start or free(network.legs)
+        self.work = 5e-5  # the overhead of one run
+        self._weights, self._top = network.weights(theta)
+        self._vertex = self._weights, network.cases, network.legs
+        self.law = np.zeros(len(self._weights))
+        self._largest = scheme.largest_size
+        if scheme.probed:
+            # A loop closes within twice the longest term.
+            for step in range(2 * network.reach + 1):
+                strength = _PROBE * _PROBE_FADES ** (step / max(network.reach, 1))
+                self._step(self._weights * np.exp(strength * network.probe), 1)
+        self._iterate(watched)
+        self.means = network.features @ self.law
+
+    def _step(self, weights: np.ndarray, least: int) -> float:
+        """Grow the environment once, and return the largest weight that was dropped."""
+        scheme, network = self.scheme, self.network
+        cutoff = scheme.tolerance / scheme.gain
+        self.state, dropped = ctmrg_step(
+            self.state,
+            weights,
+            network.cases,
+            network.legs,
+            scheme.whole_ring,
+            cutoff,
+            least,
+            self._largest,
+        )
+        self.work += _step_work(self.state[0].shape[1], network.legs, len(weights))
+        return dropped
+
+    def _iterate(self, watched: np.ndarray | None) -> None:
+        scheme = self.scheme
+        budget = scheme.budget
+        # The probe's effect on the centre can pause for as many steps as a term is long.
+        fewest = 2 * self.network.reach + 2 if scheme.probed else 0
+        changes = [_NO_CHANGE_YET] * 2
+        seen = 0.0
+        for steps in count():
+            least = self.state[0].shape[1] if steps >= _FREE_STEPS else 1
+            dropped = self._step(self._weights, least)
+            self._total, change = vertex_marginal(self.state, *self._vertex, self.law)
+            if watched is not None:
+                before, seen = seen, watched @ self.law
+                change = float(abs(seen - before).sum())
+            if scheme.whole_ring:
+                remainder = _remainder(change, changes[-1])
+                enough = dropped
+            else:
+                # Sublattices take turns to move, so one change alone can be small by chance.
+                remainder = _remainder(max(change, changes[-1]), max(changes[-3:-1]))
+                enough = dropped / _HALF_SLACK
             changes.append(change)
-            chi = self.state[0].shape[1]
-            self.work += 4e-5 + chi * (chi + 6) * (6e-8 * (chi + 6) + 4e-9 * chi * area)
-            self.work += 1e-8 * chi**2 * len(law)
-            # Rounding leaves a floor under the changes, which more steps do not lower.
-            stalled = change < 1e-8 and min(changes[-4:]) >= min(changes[-12:-4], default=inf)
-            if stalled or not remaining > max(tolerance, lost) or self.work > budget:
+            stalled = _stalled(changes, max(_ROUNDING_FLOOR, dropped))
+            done = not remainder > max(scheme.tolerance, enough)
+            if stalled or (done and steps >= fewest) or self.work > budget:
                 break
-        self.error = (max(changes[-4:]) if stalled else remaining) + 10 * lost
-        self.settled = self.error < min(1e-2, 1e3 * tolerance if self.work > budget else inf)
-        self.means = network.features @ law
+        self.remainder = max(changes[-_RECENT:]) if stalled else remainder
+        self.error = self.remainder + scheme.gain * dropped
+        short = self.work > budget and self.remainder > _OVERRUN * max(scheme.tolerance, enough)
+        self.settled = self.error < _USELESS and not short
 
     @property
     def pressure(self) -> float:
-        growth = np.divide(self._total, normalisation(self.state, self._network.legs))
+        growth = np.divide(self._total, normalisation(self.state, self.network.legs))
         return self._top + np.log(abs(growth))
 
     def expect(self, term: Term | None, sites: tuple[Offset, ...] = ()) -> np.ndarray:
         """E[term · 1(the states at `sites`)], for each of their joint states."""
-        turn, width, cores, ranks = patch(term, self._network.values, sites)
-        exits = self._network.exits[turn]
+        turn, width, cores, ranks = patch(term, self.network.values, sites)
+        exits = self.network.exits[turn]
         sums = contract(self.state, *self._vertex, exits, turn, width, cores, ranks)
         return sums[1:] / sums[0]
 
     def cost(self, term: Term) -> float:
-        """The work of `expect`, in the units of `Engine.work`."""
-        turn, width, _, ranks = patch(term, self._network.values)
-        front = self.state[0][0].size * float(self._network.legs[turn]) ** (width - 1)
-        return 2e-5 + 4e-10 * front * len(self._vertex[0]) * ranks.sum()
+        """The work of `expect`: a fit to its time, in the units of `Engine.work`."""
+        turn, width, _, ranks = patch(term, self.network.values)
+        front = self.state[0][0].size * float(self.network.legs[turn]) ** (width - 1)
+        return 2e-5 + 4e-10 * front * len(self.law) * ranks.sum()

@@ -1,68 +1,52 @@
 """The engine for d = 2. B is the derivative of a mean when a function joins the potential."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 
-from gibbsfield.engines.base import Accuracy, DerivativeOrder, Engine, Evaluation
-from gibbsfield.engines.ctmrg.converge import Run
+from gibbsfield.engines.base import UNKNOWN, Accuracy, DerivativeOrder, Engine, Evaluation
+from gibbsfield.engines.ctmrg.couplings import PairStructure
+from gibbsfield.engines.ctmrg.derivatives import UnsettledError
 from gibbsfield.engines.ctmrg.environment import Environment
 from gibbsfield.engines.ctmrg.network import Network, Routing
 from gibbsfield.engines.ctmrg.patches import patch
+from gibbsfield.engines.ctmrg.point import Point
+from gibbsfield.engines.ctmrg.scheme import Scheme
 from gibbsfield.engines.monte_carlo import MonteCarloEngine
 from gibbsfield.errors import LimitError, SamplingError
-from gibbsfield.model.cliques import is_clique
+from gibbsfield.jackknife import standard_error
+from gibbsfield.linalg import diagonal
 from gibbsfield.model.expression import Offset
 from gibbsfield.model.local import LocalFunction, Term
 from gibbsfield.model.model import Model
 
-_MOST_FRONT = 2**16
+# The reach. Past these a run takes more than seconds, and simulation is the better buy.
+_MOST_FRONT = 2**16  # states of the bonds across a statistic's box
+_LARGEST_FRONT = 2**19  # the same, once θ has asked for more nodes than usual
+_MOST_BONDS = 256  # states of a horizontal and a vertical bond together
 _MOST_NODES = 32
-
-
-class _UnsettledError(ArithmeticError):
-    """The environment did not converge, or a mean jumped: θ is by a phase transition."""
-
-
-def _settled(run: Run) -> Run:
-    if not run.settled:
-        raise _UnsettledError
-    return run
-
-
-def _derivatives(
-    function: Callable[[np.ndarray], np.ndarray], ranges: np.ndarray, error: float
-) -> np.ndarray:
-    """Differentiate at 0 along each coordinate, to about a relative `error`.
-
-    The i-th output is the mean of what the i-th coordinate multiplies. Steps are as long as the
-    error allows, since the environment drops what a very short one adds. They shrink where that
-    mean moves fast, near a transition; where it jumps, there is no derivative.
-    """
-    weights = np.array([2 / 3, -1 / 12] if error < 1e-5 else [1 / 2])
-    allowed, rows = error ** (1 / (2 * len(weights))), []
-
-    def difference(shift: np.ndarray) -> np.ndarray:
-        return function(shift) - function(-shift)
-
-    for i, unit in enumerate(np.eye(len(ranges))):
-        step, before = allowed / ranges[i] / (4 * len(weights)), np.inf
-        while True:
-            near = difference(step * unit)
-            if (move := near[i] / ranges[i]) <= allowed:
-                break
-            if not move < 0.9 * before:
-                raise _UnsettledError
-            step, before = step * allowed / move / 2, move
-        parts = [near] if len(weights) == 1 else [near, difference(2 * step * unit)]
-        rows.append(weights @ parts / step)
-    return np.array(rows)
+_USUAL_NODES = 6  # assumed when the reach is judged, which is before θ is known
+_SHARED_NODES = 12  # rows share their nodes, and so their warm start, up to this many
+_FINEST_QUADRATURE = 1e-9
+_JOINT_TOLERANCE = 1e-9
+_QUADRATURE_GAIN = 4  # B's relative error is a few times that in a site's moments
+_GRID_SLACK = 1.1  # γ on an interval is a maximum over a coarse grid, and can fall this short
+# The second evaluation, whose change from the first shows the error: looser, and with less room.
+_COARSER_MEANS = 30
+_COARSER_COVARIANCE = 8
+_COARSER_ROOM = 0.75
+_AGREEMENT = 0.02  # two values of B(Φ,Φ) that differ by more are by a transition
 
 
 class CornerEngine(Engine):
+    """The corner transfer matrix renormalisation group (Nishino and Okunishi 1996).
+
+    Where it cannot give a number and the field is unique, that number is simulated.
+    """
+
     name = "corner transfer matrices"
 
     def __init__(self, model: Model, statistics: Sequence[LocalFunction], seed: int = 0) -> None:
@@ -70,23 +54,28 @@ class CornerEngine(Engine):
         self._routing = Routing(model.basis)
         self._network = lru_cache(maxsize=None)(self._build)
         self._starts: dict[Network, Environment] = {}
-        self._patched = [
-            (i, function)
-            for i, function in enumerate(self.functions)
-            if i >= len(model.basis) or not all(map(is_clique, function.terms))
-        ]
-        self._noise, self._simulating = np.zeros(len(statistics)), True
 
     def reaches(self) -> bool:
         """Whether the bonds, and the front across each statistic's box, are small enough."""
-        values = self.model.alphabet(6)[0]
-        q, bonds = len(values), (len(self._routing.down), len(self._routing.right))
+        q = len(self.model.alphabet(_USUAL_NODES)[0])
+        bonds = q ** (len(self._routing.down) + len(self._routing.right))
+        return (
+            self._routing.fits(q) and bonds <= _MOST_BONDS and self._fits(_USUAL_NODES, _MOST_FRONT)
+        )
+
+    def _fits(self, nodes: int, most: int) -> bool:
+        """Whether the front across each statistic's box has at most `most` states."""
+        values = self.model.alphabet(nodes)[0]
+        bonds = len(self._routing.down), len(self._routing.right)
         for term in (term for function in self.statistics for term in function.terms):
-            turn = int(term.span[1] > term.span[0])
-            front = q ** (bonds[turn] * (int(term.span.min()) + 1) + bonds[1 - turn])
-            if front > _MOST_FRONT or front * patch(term, values)[-1].max() > _MOST_FRONT:
+            across, along = bonds[::-1] if term.span[1] > term.span[0] else bonds
+            front = len(values) ** (across * (int(term.span.min()) + 1) + along)
+            try:
+                if front > most or front * patch(term, values)[-1].max() > most:
+                    return False
+            except LimitError:
                 return False
-        return self._routing.fits(q) and q ** sum(bonds) <= 256
+        return True
 
     def restart(self) -> None:
         super().restart()
@@ -97,147 +86,176 @@ class CornerEngine(Engine):
         values, weights = self.model.alphabet(nodes)
         return Network(routing, values, weights) if routing.fits(len(values)) else None
 
-    def _base(self, nodes: int) -> Network:
-        network = self._network(nodes)
-        assert network is not None
-        return network
-
-    def _converge(
-        self,
-        network: Network,
-        theta: np.ndarray,
-        tolerance: float,
-        start: Environment | None = None,
-        whole: bool = True,
-    ) -> Run:
-        run = Run(network, theta, tolerance, start, whole)
-        self.work += run.work
-        return run
-
-    def _means(self, run: Run) -> np.ndarray:
-        """A vertex's law is exact for cliques only: where a parameter is near 0, the environment
-        forgets the sites that the bonds carry for it. Other functions get a patch of their own.
-        """
-        means = np.zeros(len(self.functions))
-        means[: len(self.model.basis)] = run.means
-        for i, function in self._patched:
-            means[i] = function.constant + sum(run.expect(term)[0] for term in function.terms)
-            self.work += sum(map(run.cost, function.terms))
-        return means
-
-    def evaluate(self, theta: np.ndarray, level: DerivativeOrder, accuracy: Accuracy) -> Evaluation:
-        result, needed = self.blank(len(theta)), max(min(accuracy.mean, accuracy.covariance), 1e-9)
-        rows = np.flatnonzero(np.isfinite(theta).all(axis=1))
-        unique = np.ones(len(theta), bool)
-        if not self.model.continuous:
-            unique[rows] = self.model.influences(theta[rows]).sum(axis=1) < 1
-        shared = self.nodes(theta[rows], needed) if len(rows) else (0, 0.0)
-        for row in rows:
-            nodes, quadrature = shared if shared[0] <= 12 else self.nodes(theta[row], needed)
-            if nodes <= _MOST_NODES:
-                out = result[row : row + 1]
-                # What a transition or an underflow cuts short stays NaN.
-                with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError, _UnsettledError):
-                    self._fill(out, self._base(nodes), theta[row], unique[row], level, accuracy)
-                out.error += quadrature
-        return result
-
-    def _fill(
-        self,
-        out: Evaluation,
-        network: Network,
-        theta: np.ndarray,
-        unique: bool,
-        level: DerivativeOrder,
-        accuracy: Accuracy,
-    ) -> None:
-        tolerance = accuracy.tolerance if level else accuracy.mean
-        # Where there may be several phases, an earlier state could hold on to the wrong one.
-        start = self._starts.pop(network, None) if unique else None
-        centre = self._converge(network, theta, tolerance, start)
-        out.pressure[:], out.error[:] = centre.pressure, centre.error
-        out.mean[:] = self._means(centre)
-        if not centre.settled:
-            return
-        self._starts[network] = start = centre.state
-        if level == DerivativeOrder.MEANS:
-            return
-
-        def means(shift: np.ndarray) -> np.ndarray:
-            return self._means(_settled(self._converge(network, theta + shift, tolerance, start)))
-
-        out.slope[0] = _derivatives(means, network.ranges, accuracy.covariance).T
-        if level == DerivativeOrder.VARIANCES and np.isfinite(out.slope).all():
-            out.variance[0] = [
-                self._variance(out, theta, i, accuracy) for i in range(len(self.statistics))
-            ]
-            wide = np.flatnonzero(np.isnan(out.variance[0])).tolist()
-            self._noise = self._simulate_variances(out, theta, wide, accuracy)
-
-    def _variance(self, out: Evaluation, theta: np.ndarray, i: int, accuracy: Accuracy) -> float:
-        """B(f,f), from a network that weighs f too. NaN if that is too large, or unsettled."""
-        if (weights := self._span_weights[i]) is not None:
-            return weights @ out.information[0] @ weights
-        nodes = self._variance_nodes(theta, accuracy)[0]
-        if (larger := self._network(nodes, self.statistics[i])) is None:
-            return np.nan
-
-        def means(shift: np.ndarray) -> np.ndarray:
-            # A looser environment would drop all that the shift adds to it.
-            tolerance = replace(accuracy, mean=1e-5).tolerance
-            run = self._converge(larger, np.append(theta, shift), tolerance, whole=False)
-            return _settled(run).means[-1:]
-
-        with suppress(_UnsettledError):
-            return _derivatives(means, larger.ranges[-1:], accuracy.covariance).item()
-        return np.nan
-
-    def _variance_nodes(self, theta: np.ndarray, accuracy: Accuracy) -> tuple[int, float]:
-        """Nodes for B(f,f), and the relative error left: a few times that in a site's moments."""
-        nodes, error = self.nodes(theta, accuracy.covariance / 4)
-        return nodes, 4 * error
+    @cached_property
+    def _pairs(self) -> PairStructure:
+        return PairStructure(self.model)
 
     @cached_property
     def _span_weights(self) -> list[np.ndarray | None]:
         return [self.model.span_weights(function) for function in self.statistics]
 
-    def _simulate_variances(
-        self, out: Evaluation, theta: np.ndarray, wide: list[int], accuracy: Accuracy
-    ) -> np.ndarray:
-        """For statistics too wide for the bonds, simulate only the part of B(f,f) above the
-        bound. Returns the standard error of each variance.
+    def _unique(self, theta: np.ndarray) -> np.ndarray:
+        """For each row, whether Dobrushin's condition promises one phase."""
+        if self.model.continuous:
+            return _GRID_SLACK * self.model.cliques.influences(theta, coarse=True).sum(axis=1) < 1
+        return self.model.influences(theta).sum(axis=1) < 1
+
+    def _point(
+        self, theta: np.ndarray, nodes: int, tolerance: float, unique: bool, room: float = 1.0
+    ) -> Point:
+        network = self._network(nodes)
+        assert network is not None
+        couplings = self._pairs.at(theta)
+        point = Point(
+            network,
+            theta,
+            self.functions,
+            self.ranges,
+            couplings,
+            Scheme.choose(couplings, tolerance, unique, room),
+            self._starts.pop(network, None),
+            self.model.continuous,
+        )
+        if point.settled:
+            self._starts[network] = point.run.state
+        return point
+
+    def _contract(
+        self, theta: np.ndarray, level: DerivativeOrder, accuracy: Accuracy, room: float = 1.0
+    ) -> tuple[Evaluation, Evaluation]:
+        """All that corner matrices can give, and the errors of its slopes and variances.
+
+        What a transition, an underflow or a limit of size cuts short stays NaN.
         """
-        errors = np.zeros(len(self.statistics))
-        if wide and self._simulating:
-            engine = MonteCarloEngine(self.model, [self.statistics[i] for i in wide], self.seed)
-            try:
-                runs = engine.jackknife(theta, replace(accuracy, mean=1.0))
-            except (SamplingError, LimitError):
-                return errors
-            excess = np.array([(run.variance - run.bound)[0] for run in runs])
-            out.variance[0, wide] = out.bound[0, wide] + excess[0]
-            errors[wide] = np.linalg.norm(excess - excess[0], axis=0)
-        return errors
+        result, errors = self.blank(len(theta)), self.blank(len(theta))
+        finite = np.flatnonzero(np.isfinite(theta).all(axis=1))
+        tolerance = accuracy.tolerance if level > DerivativeOrder.MEANS else accuracy.mean
+        needed = max(min(accuracy.mean, accuracy.covariance), _FINEST_QUADRATURE)
+        for rows, nodes, quadrature in self.quadratures(theta, finite, needed, _SHARED_NODES):
+            if nodes > _USUAL_NODES and not (
+                nodes <= _MOST_NODES and self._fits(nodes, _LARGEST_FRONT)
+            ):
+                continue
+            for row, unique in zip(rows, self._unique(theta[rows]), strict=True):
+                out, error = result[row : row + 1], errors[row : row + 1]
+                point = None
+                with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError, UnsettledError):
+                    point = self._point(theta[row], nodes, tolerance, unique, room)
+                    out.pressure[:] = point.run.pressure
+                    out.mean[:] = point.means
+                    out.error[:] = point.error + quadrature
+                    if point.settled and level >= DerivativeOrder.SLOPES:
+                        out.slope[0], noise = point.slopes(accuracy)
+                        error.slope[0] = np.outer(self.ranges / 2, noise)
+                        error.slope += _QUADRATURE_GAIN * quadrature * abs(out.slope)
+                    if level == DerivativeOrder.VARIANCES and np.isfinite(out.slope).all():
+                        self._fill_variances(out, error, point, theta[row], accuracy)
+                self.work += point.work if point else 0.0
+        return result, errors
+
+    def _fill_variances(
+        self,
+        out: Evaluation,
+        error: Evaluation,
+        point: Point,
+        theta: np.ndarray,
+        accuracy: Accuracy,
+    ) -> None:
+        """B(f,f), from B(Φ,Φ) if f is in the span, or else from a network that weighs f too."""
+        nodes, quadrature = self.nodes(theta, accuracy.covariance / _QUADRATURE_GAIN)
+        for i, weights in enumerate(self._span_weights):
+            if weights is not None:
+                out.variance[0, i] = weights @ out.information[0] @ weights
+                error.variance[0, i] = abs(weights) @ error.information[0] @ abs(weights)
+            elif (larger := self._network(nodes, self.statistics[i])) and larger.ranges[-1] > 0:
+                with suppress(UnsettledError):
+                    value, noise = point.variance(larger, len(theta) + i, accuracy)
+                    if noise < UNKNOWN * value:
+                        out.variance[0, i] = value
+                        error.variance[0, i] = noise + _QUADRATURE_GAIN * quadrature * value
+
+    def _simulator(self, statistics: Sequence[LocalFunction]) -> MonteCarloEngine:
+        return MonteCarloEngine(self.model, statistics, self.seed)
+
+    def _can_simulate(self, theta: np.ndarray) -> bool:
+        """Whether the heat bath is known to contract, so that trying it is not wasted."""
+        if not np.isfinite(theta).all():
+            return False
+        if self.model.continuous:
+            return self.model.cliques.contracts(theta)
+        return bool(self._unique(theta[None])[0])
+
+    def _simulate_variances(
+        self, out: Evaluation, error: Evaluation, theta: np.ndarray, accuracy: Accuracy
+    ) -> None:
+        """Fill in each missing B(f,f), by simulating only the part of it above the bound."""
+        missing = np.flatnonzero(np.isnan(out.variance[0]))
+        if len(missing) and np.isfinite(out.slope).all():
+            simulator = self._simulator([self.statistics[i] for i in missing])
+            with suppress(SamplingError, LimitError):
+                runs = simulator.jackknife(theta, replace(accuracy, mean=1.0))
+                excess = np.array([(run.variance - run.bound)[0] for run in runs])
+                out.variance[0, missing] = out.bound[0, missing] + excess[0]
+                error.variance[0, missing] = standard_error(excess)
+
+    def evaluate(self, theta: np.ndarray, level: DerivativeOrder, accuracy: Accuracy) -> Evaluation:
+        result, errors = self._contract(theta, level, accuracy)
+        failed = ~(result.error < _AGREEMENT)
+        if level >= DerivativeOrder.SLOPES:
+            failed |= np.isnan(result.slope).any(axis=(1, 2))
+        for row in range(len(theta)):
+            rows = slice(row, row + 1)
+            if failed[row] and self._can_simulate(theta[row]):
+                simulator = self._simulator(self.statistics)
+                result[rows] = simulator.evaluate(
+                    theta[rows], level, replace(accuracy, strict=False)
+                )
+                self.work += simulator.work
+            elif level == DerivativeOrder.VARIANCES:
+                self._simulate_variances(result[rows], errors[rows], theta[row], accuracy)
+        return result
 
     def evaluate_with_errors(self, theta: np.ndarray, accuracy: Accuracy) -> list[Evaluation]:
-        self._noise = np.zeros(len(self.statistics))
-        fine = self.evaluate(theta[None], DerivativeOrder.VARIANCES, accuracy)
-        noise = self._noise
-        self.restart()
-        rough = Accuracy(30 * accuracy.mean, 8 * accuracy.covariance)
-        self._simulating = False
-        coarse = self.evaluate(theta[None], DerivativeOrder.VARIANCES, rough)
-        self._simulating = True
-        coarse.variance[:, noise > 0] = (fine.variance + noise)[:, noise > 0]
+        level = DerivativeOrder.VARIANCES
+        fine, errors = self._contract(theta[None], level, accuracy)
+        coarse = fine
+        if np.isfinite(fine.slope).all():
+            self.restart()
+            rough = Accuracy(
+                _COARSER_MEANS * accuracy.mean, _COARSER_COVARIANCE * accuracy.covariance
+            )
+            coarse = self._contract(theta[None], level, rough, _COARSER_ROOM)[0]
+        if not _agree(fine, coarse, errors, accuracy):
+            if self._can_simulate(theta):
+                simulator = self._simulator(self.statistics)
+                return simulator.evaluate_with_errors(theta, replace(accuracy, strict=False))
+            fine.slope[:] = np.nan
+            fine.variance[:] = np.nan
+            return [fine, *self.displaced(fine, errors)]
+        fine.variance[~(abs(coarse.variance - fine.variance) <= UNKNOWN * fine.variance)] = np.nan
+        simulated = np.isnan(fine.variance)
+        self._simulate_variances(fine, errors, theta, accuracy)
+        coarse.variance[simulated] = fine.variance[simulated]
         # The two runs' derivatives can agree by chance, so half the error aimed at is the least.
-        displaced, least = self._displaced(fine), 1 + accuracy.covariance / 2
-        displaced.slope = fine.slope * least
-        displaced.variance = fine.variance * (least + self._variance_nodes(theta, accuracy)[1])
-        return [fine, coarse, displaced]
+        errors.slope += accuracy.covariance / 2 * abs(fine.slope)
+        errors.variance += accuracy.covariance / 2 * abs(fine.variance)
+        return [fine, coarse, *self.displaced(fine, errors)]
 
     def joint_law(
         self, theta: np.ndarray, term: Term | None, sites: Sequence[Offset], nodes: int
     ) -> np.ndarray:
-        network = self._base(nodes)
-        table = self._converge(network, theta, 1e-9).expect(term, tuple(sites))
-        return table.reshape((len(network.values),) * len(sites))
+        self._starts.clear()
+        point = self._point(theta, nodes, _JOINT_TOLERANCE, self._unique(theta[None])[0])
+        table = point.run.expect(term, tuple(sites))
+        if not point.settled:
+            table[:] = np.nan
+        return table.reshape((len(point.run.network.values),) * len(sites))
+
+
+def _agree(fine: Evaluation, coarse: Evaluation, errors: Evaluation, accuracy: Accuracy) -> bool:
+    """By a transition the two evaluations part, and their difference no longer bounds the error."""
+    sizes = diagonal(fine.information)
+    allowed = max(_AGREEMENT, _COARSER_COVARIANCE * accuracy.covariance) * sizes
+    # Under a strong field B(Φ,Φ) itself is no larger than the noise.
+    allowed += _COARSER_MEANS * diagonal(errors.information) * (fine.error <= accuracy.mean)
+    return bool((abs(diagonal(coarse.information) - sizes) <= allowed).all())

@@ -4,20 +4,58 @@ assumed.
 Clockwise from the upper left, the ring is C₀ T₀ C₁ T₁ C₂ T₂ C₃ T₃, and T_k meets the vertex's
 leg k. An environment is corners[k, before, after] and sides[k], which is T_k[before, leg, after]
 laid flat. The vertex is sparse: case c has `weights[c]`, and the index `cases[k, c]` on leg k.
+
+The method is that of Nishino and Okunishi (1996), after Baxter (1968). Its projectors are those of
+Corboz, White, Vidal and Troyer (2011) for half of the ring, and of Corboz, Rice and Troyer (2014)
+for the whole. The leading singular vectors are found as by Halko, Martinsson and Tropp (2011).
 """
 
 import numpy as np
 
-from gibbsfield.engines.ctmrg.numba_linalg import dot, helper, kernel, orthonormal, put, swap, times
+from gibbsfield.engines.ctmrg.numba_linalg import (
+    TINY,
+    dot,
+    helper,
+    kernel,
+    orthonormal,
+    put,
+    swap,
+    times,
+)
 
 Environment = tuple[np.ndarray, np.ndarray]
 
-_OVERSAMPLING = 6
+_OVERSAMPLING = 6  # random directions beyond those kept; Halko et al. advise 5 to 10
+# Read cyclically. The length is prime, so that no matrix gets two equal rows from it.
 _SKETCH = np.random.default_rng(0).standard_normal(4099)
+# Relative weights below these are rounding, which s^-½ would blow up.
+_RING_ROUNDING = 1e-16
+_HALF_ROUNDING = 1e-14
+# The direction (row, column) in which each side of the ring runs.
+_CLOCKWISE = (0, 1), (1, 0), (0, -1), (-1, 0)
 
 
 def free(legs: np.ndarray) -> Environment:
+    """The boundary that weighs every state alike."""
     return np.ones((4, 1, 1)), np.ones((4, legs.max()))
+
+
+def frozen(indices: np.ndarray, legs: np.ndarray) -> Environment:
+    """The boundary held in a periodic configuration, summed over its translates.
+
+    `indices[k, row, column]` is the index on leg k of each vertex in one period.
+    """
+    period = indices.shape[1:]
+    chi = period[0] * period[1]
+    place = np.arange(chi).reshape(period)
+    corners = np.zeros((4, chi, chi))
+    sides = np.zeros((4, chi * legs.max() * chi))
+    for k, step in enumerate(_CLOCKWISE):
+        following = np.roll(place, np.negative(step), axis=(0, 1))
+        sides[k, (place * legs[k] + indices[k]) * chi + following] = 1
+        # A side ends one place past its last vertex, and the next side starts at that vertex.
+        corners[(k + 1) % 4, following, place] = 1
+    return corners, sides
 
 
 @helper
@@ -53,30 +91,53 @@ def _quarters(
 
 @helper
 def _cut(
-    quarters: np.ndarray, k: int, size: int, rank: int, left: np.ndarray, right: np.ndarray
+    quarters: np.ndarray,
+    k: int,
+    size: int,
+    rank: int,
+    whole_ring: bool,
+    left: np.ndarray,
+    right: np.ndarray,
 ) -> np.ndarray:
-    """Where U·s·Vᵀ = L·R is the lattice cut open opposite side k, store s^-½·Uᵀ·L in `left` and
-    s^-½·(R·V)ᵀ in `right`, and return s. The cut is `size` wide.
+    """Find the projectors across side k, where the cut is `size` wide, and return its weights s.
+
+    L and R are the quarters on each side of the cut: two each for the whole ring, or else one.
+    With U·s·Vᵀ = L·R, `left` gets s^-½·Uᵀ·L and `right` gets s^-½·(R·V)ᵀ.
     """
-    a, b, c, d = quarters[(k + 3) % 4], quarters[k], quarters[(k + 1) % 4], quarters[(k + 2) % 4]
-    other = len(a) // size
-    if size > rank:
-        # The spectrum falls fast, so a few fixed random directions find its head.
-        span = np.empty(size * rank)
+    far_left = quarters[(k + 3) % 4]
+    near_left = quarters[k]
+    near_right = quarters[(k + 1) % 4]
+    far_right = quarters[(k + 2) % 4]
+    other = len(near_left) // size
+    outer = size if whole_ring else other
+    before = far_left if whole_ring else near_left
+    if outer > rank:
+        # The weights fall fast, so a few fixed random directions find the largest.
+        span = np.empty(outer * rank)
         for i in range(len(span)):
             span[i] = _SKETCH[i % len(_SKETCH)]
-        span = times(a, times(b, times(c, times(d, span, size), other), size), other)
-        a = times(orthonormal(swap(span, size, rank, np.int64(1)), size), a, size)
-    rank, half = min(rank, size), times(a, b, other)
-    whole = times(times(half, c, size), d, other)
-    v, s, ut = np.linalg.svd(whole.reshape(rank, size).T, False)
-    half = times(ut.ravel(), half, rank)
-    rest = times(c, times(d, v.ravel(), size), other)
-    for i in range(rank):
-        scale = s[i] ** -0.5 if s[i] > 1e-16 * s[0] else 0.0
+        if whole_ring:
+            span = times(far_right, span, size)
+        span = times(near_left, times(near_right, span, other), size)
+        if whole_ring:
+            span = times(far_left, span, other)
+        before = times(orthonormal(swap(span, outer, rank, np.int64(1)), outer), before, outer)
+    rank = min(rank, outer)
+    if whole_ring:
+        before = times(before, near_left, other)
+    product = times(before, near_right, size)
+    if whole_ring:
+        product = times(product, far_right, other)
+    v, s, ut = np.linalg.svd(product.reshape(rank, outer).T, False)
+    before = times(ut.ravel(), before, rank)
+    after = times(far_right, v.ravel(), size) if whole_ring else v.ravel()
+    after = times(near_right, after, other)
+    noise = _RING_ROUNDING if whole_ring else _HALF_ROUNDING
+    for i in range(min(rank, size)):
+        scale = s[i] ** -0.5 if s[i] > noise * s[0] else 0.0
         for j in range(size):
-            left[i * size + j] = scale * half[i * size + j]
-            right[i * size + j] = scale * rest[j * rank + i]
+            left[i * size + j] = scale * before[i * size + j]
+            right[i * size + j] = scale * after[j * rank + i]
     return s
 
 
@@ -86,26 +147,30 @@ def ctmrg_step(
     weights: np.ndarray,
     cases: np.ndarray,
     legs: np.ndarray,
+    whole_ring: bool,
     cutoff: float,
     least: int,
     most: int,
 ) -> tuple[Environment, float]:
-    """Take in one more row and column, and keep the weights above `cutoff`.
-
-    Also returns the largest weight that was dropped.
+    """Take in one more row and column, and keep the weights above `cutoff`, at least `least` and
+    at most `most` of them. Also returns the largest weight that was dropped.
     """
-    chi, width = state[0].shape[1], max(legs[0], legs[1])
+    chi = state[0].shape[1]
+    width = max(legs[0], legs[1])
     quarters = _quarters(state, weights, cases, legs)
-    rank = chi + min(chi + 1, _OVERSAMPLING)
-    projectors, spectrum = np.zeros((8, rank * chi * width)), np.zeros(rank + 1)
+    rank = chi + (min(chi + 1, _OVERSAMPLING) if whole_ring else _OVERSAMPLING + width)
+    projectors = np.zeros((8, rank * chi * width))
+    spectrum = np.zeros(rank + 1)
     for k in range(4):
-        s = _cut(quarters, k, chi * legs[(k + 1) % 4], rank, projectors[k], projectors[k + 4])
+        size = chi * legs[(k + 1) % 4]
+        s = _cut(quarters, k, size, rank, whole_ring, projectors[k], projectors[k + 4])
         for i in range(len(s)):
-            spectrum[i] = max(spectrum[i], s[i] / (s[0] + 1e-300))
+            spectrum[i] = max(spectrum[i], s[i] / (s[0] + TINY))
     keep = least
     while keep < most and spectrum[keep] > cutoff:
         keep += 1
-    corners, sides = np.empty((4, keep, keep)), np.zeros((4, keep * width * keep))
+    corners = np.empty((4, keep, keep))
+    sides = np.zeros((4, keep * width * keep))
     for k in range(4):
         here, along = legs[k], legs[(k + 1) % 4]
         into = swap(projectors[k + 4][: keep * chi * along], keep, chi * along, np.int64(1))
@@ -124,19 +189,23 @@ def ctmrg_step(
 
 
 @kernel
-def close(
+def vertex_marginal(
     state: Environment, weights: np.ndarray, cases: np.ndarray, legs: np.ndarray, law: np.ndarray
 ) -> tuple[float, float]:
     """Close the ring around a vertex, and put the cases' probabilities in `law`.
 
     Returns their total weight, and how far `law` moved.
     """
-    chi, one = state[0].shape[1], np.int64(1)
-    area, pairs = chi * chi, legs[0] * legs[1]
+    chi = state[0].shape[1]
+    one = np.int64(1)
+    area = chi * chi
+    pairs = legs[0] * legs[1]
     upper = times(_arm(state, legs, one - 1), _arm(state, legs, one), chi)
     lower = times(_arm(state, legs, one + 1), _arm(state, legs, one + 2), chi)
-    upper, lower = swap(upper, chi, pairs, chi), swap(lower, chi, pairs * chi, one)
-    joint, total, change = np.zeros(len(weights)), 0.0, 0.0
+    upper = swap(upper, chi, pairs, chi)
+    lower = swap(lower, chi, pairs * chi, one)
+    joint = np.zeros(len(weights))
+    total = change = 0.0
     for c in range(len(weights)):
         above = upper[(cases[0, c] * legs[1] + cases[1, c]) * area :][:area]
         joint[c] = weights[c] * dot(above, lower[(cases[2, c] * legs[1] + cases[3, c]) * area :])
@@ -150,7 +219,9 @@ def close(
 @kernel
 def normalisation(state: Environment, legs: np.ndarray) -> float:
     """What the closed ring's weight must be divided by, to leave the weight of one vertex."""
-    corners, chi, one = state[0], state[0].shape[1], np.int64(1)
+    corners = state[0]
+    chi = corners.shape[1]
+    one = np.int64(1)
     upper = times(corners[0].ravel(), corners[1].ravel(), chi)
     lower = times(corners[2].ravel(), corners[3].ravel(), chi)
     result = 1 / dot(upper, swap(lower, chi, chi, one))

@@ -10,10 +10,17 @@ from itertools import product
 
 import numpy as np
 
-from gibbsfield.model.local import LocalFunction, Term
+from gibbsfield.model.local import LocalFunction, Term, total_span
 from gibbsfield.model.states import Values
 
 Sites = frozenset[tuple[int, int]]
+
+_FARTHEST_VERTEX = 8  # a term that spans more fits no bond, wherever it is weighed
+# The states of one bond, and of a horizontal and a vertical one together, past which a step of
+# the iteration takes seconds.
+_MOST_BOND = 100
+_MOST_BONDS = 1024
+_PROBE_SEED = 0  # any fixed seed: the probe need only be generic
 
 
 def _bonds(needed: np.ndarray) -> tuple[Sites, Sites]:
@@ -31,12 +38,13 @@ class Routing:
     """Places each term, widest first, where it adds the least to the bonds."""
 
     def __init__(self, functions: Sequence[LocalFunction]) -> None:
-        self.functions, self.reads = functions, dict[Term, np.ndarray]()
+        self.functions = functions
+        self.reads: dict[Term, np.ndarray] = {}  # each term's sites, seen from its vertex
         self.right: Sites = frozenset()
         self.down: Sites = frozenset()
         terms = [term for function in functions for term in function.terms]
         for term in sorted(terms, key=lambda term: -(term.span + 1).prod()):
-            vertices = product(*(range(min(span, 8), -1, -1) for span in term.span))
+            vertices = product(*(range(min(span, _FARTHEST_VERTEX), -1, -1) for span in term.span))
             self.reads[term] = min((term.offsets - vertex for vertex in vertices), key=self._cost)
             self.right, self.down = self._with(self.reads[term])
 
@@ -50,7 +58,7 @@ class Routing:
 
     def fits(self, states: int) -> bool:
         sizes = states ** len(self.right), states ** len(self.down)
-        return max(sizes) <= 100 and sizes[0] * sizes[1] <= 1024
+        return max(sizes) <= _MOST_BOND and sizes[0] * sizes[1] <= _MOST_BONDS
 
 
 def _digits(digits: Iterable[np.ndarray], radix: int) -> np.ndarray:
@@ -61,16 +69,20 @@ class Network:
     """The legs are up, right, down and left. A case is one choice of the states at a vertex."""
 
     def __init__(self, routing: Routing, values: Values, weights: np.ndarray) -> None:
-        right, down, q = sorted(routing.right), sorted(routing.down), len(values)
+        right, down = sorted(routing.right), sorted(routing.down)
+        q = len(values)
         legs = [(r - 1, c) for r, c in down], right, down, [(r, c - 1) for r, c in right]
         sites = sorted({(0, 0)}.union(*legs))
         state = dict(zip(sites, np.indices((q,) * len(sites)).reshape(len(sites), -1), strict=True))
-        self.values, self.legs = values, np.array([q ** len(leg) for leg in legs])
+        self.values = values
+        self.legs = np.array([q ** len(leg) for leg in legs])
+        self.reach = int(total_span(routing.functions).max())
+        self._sites = sites
         own = state[0, 0]
         # The index on each leg, and then the vertex's own state.
-        indices = (_digits([0 * own, *(state[site] for site in leg)], q) for leg in legs)
+        indices = (_digits([np.zeros_like(own), *(state[site] for site in leg)], q) for leg in legs)
         self.cases = np.array([*indices, own])
-        self._prior = np.log(weights)[own]
+        self.log_prior = np.log(weights)[own]
         self.features = np.zeros((len(routing.functions), len(own)))
         for row, function in zip(self.features, routing.functions, strict=True):
             row += function.constant
@@ -81,9 +93,26 @@ class Network:
 
     def weights(self, theta: np.ndarray) -> tuple[np.ndarray, float]:
         """Each case's weight, and the logarithm of the factor taken out."""
-        energy = theta @ self.features + self._prior
+        energy = theta @ self.features + self.log_prior
         top = energy.max()
         return np.exp(energy - top), top
+
+    def cases_in(self, cells: np.ndarray) -> np.ndarray:
+        """The case at each vertex, when the states cells[…, row, column] are repeated for ever."""
+        seen = (np.roll(cells, np.negative(site), axis=(-2, -1)) for site in self._sites)
+        return _digits(seen, len(self.values))
+
+    @cached_property
+    def probe(self) -> np.ndarray:
+        """A generic energy for each case, which couples all the sites that a vertex sees."""
+        return np.random.default_rng(_PROBE_SEED).standard_normal(self.cases.shape[1])
+
+    @cached_property
+    def observables(self) -> np.ndarray:
+        """Each function in units of half its range, and then the indicator of each own state."""
+        halves = np.where(self.ranges > 0, self.ranges / 2, 1)
+        states = np.arange(len(self.values))[:, None] == self.cases[4]
+        return np.vstack([self.features / halves[:, None], states])
 
     @cached_property
     def exits(self) -> list[np.ndarray]:

@@ -1,9 +1,15 @@
-"""Compiled linear algebra on flat arrays. One array type keeps the compilation short."""
+"""Compiled linear algebra on flat arrays. One array type keeps the compilation short.
+
+For the same reason callers write `np.int64(1)`: numba compiles a helper anew for each literal.
+"""
 
 from typing import Any
 
 import numpy as np
 from numba import njit
+
+TINY = 1e-300  # added to a divisor that may have underflowed
+_NO_LENGTH = 1e-150  # the square of a shorter length underflows
 
 # Weights that underflow must give NaN, not an exception.
 kernel = njit(cache=True, error_model="numpy")
@@ -14,6 +20,7 @@ helper = njit(error_model="numpy", **_BARE)
 
 @helper
 def times(a: np.ndarray, b: np.ndarray, inner: int) -> np.ndarray:
+    """The matrix product of a[…, inner] and b[inner, …]."""
     return np.dot(a.reshape(len(a) // inner, inner), b.reshape(inner, len(b) // inner)).ravel()
 
 
@@ -34,7 +41,7 @@ def swap(x: np.ndarray, first: int, second: int, last: int) -> np.ndarray:
 @helper
 def put(target: np.ndarray, x: np.ndarray) -> None:
     """Store x with its largest entry scaled to 1."""
-    top = 1e-300
+    top = TINY
     for i in range(len(x)):
         top = max(top, abs(x[i]))
     for i in range(len(x)):
@@ -62,5 +69,5 @@ def orthonormal(rows: np.ndarray, size: int) -> np.ndarray:
                     row[i] -= overlap * earlier[i]
             length = np.sqrt(dot(row, row))
             for i in range(size):
-                row[i] *= 1 / length if length > 1e-150 else 0.0
+                row[i] *= 1 / length if length > _NO_LENGTH else 0.0
     return rows

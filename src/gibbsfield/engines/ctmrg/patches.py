@@ -25,7 +25,7 @@ def patch(
     The box is turned if that makes it narrower. The first output is 1, for the normaliser.
     """
     height, width = np.ptp([*(term.sites if term else ()), *sites], axis=0)
-    turn = int(width > height and not sites)
+    turn = 1 if width > height and not sites else 0
     if term and turn:
         term = Term(moved(term.node, _turned), term.factor)
     box, cores = over_box(term, values, sites)
@@ -51,13 +51,18 @@ def contract(
     The box is `width` wide, with side `turn` as its top. `cases[4]` is the vertex's own state.
     `exits` numbers the cases by that state and their legs to the right and below.
     """
-    corners, chi, one = state[0], state[0].shape[1], np.int64(1)
+    corners = state[0]
+    chi = corners.shape[1]
+    one = np.int64(1)
     up, right, down, left = cases[turn], cases[turn + 1], cases[turn + 2], cases[(turn + 3) % 4]
-    tall, wide, own = legs[turn], legs[turn + 1], cases[4]
-    example, states = np.zeros(len(weights), np.int64), 0
-    count = 0
+    tall, wide = legs[turn], legs[turn + 1]
+    own = cases[4]
+    example = np.zeros(len(weights), np.int64)  # one case with each exit
+    count = states = 0
     for c in range(len(weights)):
-        example[exits[c]], count, states = c, max(count, exits[c] + 1), max(states, own[c] + 1)
+        example[exits[c]] = c
+        count = max(count, exits[c] + 1)
+        states = max(states, own[c] + 1)
     front, bottom = corners[turn].ravel(), corners[turn + 2].ravel()
     for _ in range(width):
         front = times(front, side(state, legs, turn), chi)
@@ -66,7 +71,9 @@ def contract(
     bottom = times(bottom, corners[(turn + 3) % 4].ravel(), chi)
     # Between rows the front is [rank, legs across the box, right side, left side].
     front = swap(times(front, corners[turn + 1].ravel(), chi), chi, len(front) // chi, one)
-    wall, rest, at = swap(side(state, legs, turn + 3), chi * wide, chi, one), len(front) // tall, 0
+    wall = swap(side(state, legs, turn + 3), chi * wide, chi, one)
+    rest = len(front) // tall
+    at = 0  # where the next site's core starts
     for place in range(len(ranks) - 1):
         before, after = ranks[place], ranks[place + 1]
         if place % width == 0:
@@ -76,7 +83,8 @@ def contract(
         for c in range(len(weights)):
             for r in range(before):
                 source = np.uint64(((left[c] * before + r) * tall + up[c]) * rest)
-                target, weight = np.uint64((exits[c] * before + r) * rest), weights[c]
+                target = np.uint64((exits[c] * before + r) * rest)
+                weight = weights[c]
                 for i in range(np.uint64(rest)):
                     passed[target + i] += weight * front[source + i]
         front = np.zeros(wide * after * rest * tall)
@@ -84,8 +92,10 @@ def contract(
             c = example[row // before]
             for r in range(after):
                 weight = cores[at + (row % before * states + own[c]) * after + r]
+                if weight == 0:
+                    continue
                 start = (right[c] * after + r) * rest * tall + down[c]
-                for j in range(rest * (weight != 0)):
+                for j in range(rest):
                     front[np.uint64(start + j * tall)] += weight * passed[np.uint64(row * rest + j)]
         at += before * states * after
         if place % width == width - 1:

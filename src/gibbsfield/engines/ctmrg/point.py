@@ -1,0 +1,183 @@
+"""The corner engine's work at one θ: the means, and B as their derivatives."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gibbsfield.engines.base import Accuracy
+from gibbsfield.engines.ctmrg.converge import Run
+from gibbsfield.engines.ctmrg.couplings import Couplings
+from gibbsfield.engines.ctmrg.derivatives import UnsettledError, derivative
+from gibbsfield.engines.ctmrg.environment import Environment
+from gibbsfield.engines.ctmrg.network import Network
+from gibbsfield.engines.ctmrg.phases import Phase, PhaseSearch, boundary, reject_staggered
+from gibbsfield.engines.ctmrg.scheme import Scheme
+from gibbsfield.model.cliques import is_clique
+from gibbsfield.model.local import LocalFunction
+
+_COEXISTENCE = 100  # errors by which two runs' means may differ and still be of one phase
+_OTHER_PHASE = 0.2  # a change in the law of a state that no step of a derivative can cause
+# Compression errs almost alike at θ + h and θ − h. About this share of it is left in a difference.
+_UNSHARED = 0.1
+_LOOSEST_MEANS = 1e-5  # a looser environment would drop all that a step adds to it
+_COMMON = 0.01  # a pattern that is rarer than this needs a tolerance in proportion
+_ROUNDING = 1e-15
+_FAINT = 1e-3  # θ times a range, below which compression may drop the sites of a term
+
+
+class Point:
+    """The stable phase of a network at θ, and the functions' means in it.
+
+    `functions` are the network's own and then the statistics, and `ranges` are theirs. `start` is
+    an environment from a θ nearby; it is used only where the field is unique.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        theta: np.ndarray,
+        functions: Sequence[LocalFunction],
+        ranges: np.ndarray,
+        couplings: Couplings | None,
+        scheme: Scheme,
+        start: Environment | None,
+        continuous: bool,
+    ) -> None:
+        self.work = 0.0
+        self._network = network
+        self._theta = theta
+        self._functions = functions
+        self._couplings = couplings
+        self._scheme = scheme
+        self._cliques = [
+            all(map(is_clique, function.terms)) for function in functions[: len(theta)]
+        ]
+        if scheme.unique:
+            phases = [Phase(self._converge(scheme, start), None)]
+        else:
+            search = PhaseSearch(network, theta, scheme, self._converge)
+            phases = search.contenders(couplings, continuous)
+        self.run = phases[0].run
+        self._cell = phases[0].cell
+        self.means = self._means(self.run)
+        self.error = self.run.error
+        self.settled = self.run.settled
+        for rival in phases[1:]:
+            gap = (2 * abs(self._means(rival.run) - self.means) / ranges).max()
+            if not gap <= _COEXISTENCE * max(self.run.error, scheme.tolerance):
+                self.settled = False
+            self.error = np.maximum(self.error, gap)
+
+    def _run(
+        self,
+        network: Network,
+        theta: np.ndarray,
+        scheme: Scheme,
+        start: Environment | None,
+        watched: np.ndarray | None,
+    ) -> Run:
+        run = Run(network, theta, scheme, start, watched)
+        self.work += run.work
+        return run
+
+    def _watched(self, theta: np.ndarray, scheme: Scheme) -> np.ndarray | None:
+        """What must settle. A wide term that is faint gives no true mean at a vertex."""
+        if scheme.whole_ring:
+            return None
+        strong = np.logical_or(self._cliques, abs(theta) * self._network.ranges > _FAINT)
+        return np.delete(self._network.observables, np.flatnonzero(~strong), axis=0)
+
+    def _converge(self, scheme: Scheme, start: Environment | None) -> Run:
+        watched = self._watched(self._theta, scheme)
+        return self._run(self._network, self._theta, scheme, start, watched)
+
+    def _means(self, run: Run) -> np.ndarray:
+        """A vertex's law is exact for cliques only: where a parameter is near 0, the environment
+        forgets the sites that the bonds carry for it. Other functions get a patch of their own.
+        """
+        means = np.zeros(len(self._functions))
+        for i, function in enumerate(self._functions):
+            if i < len(self._cliques) and self._cliques[i]:
+                means[i] = run.means[i]
+            else:
+                means[i] = function.constant + sum(run.expect(term)[0] for term in function.terms)
+                self.work += sum(map(run.cost, function.terms))
+        return means
+
+    def _noise(self, run: Run) -> float:
+        """The error that a run adds to a difference, if it is settled and in this phase."""
+        if not self._scheme.unique:
+            if not (self._couplings and self._couplings.ferromagnet):
+                reject_staggered(run)
+            if run.network.values == self._network.values:
+                states = [np.bincount(each.network.cases[4], each.law) for each in (run, self.run)]
+                run.settled &= abs(states[0] - states[1]).max() < _OTHER_PHASE
+        if not run.settled:
+            raise UnsettledError
+        return run.remainder + _UNSHARED * (run.error - run.remainder) + _ROUNDING
+
+    def _target(self, accuracy: Accuracy) -> float:
+        """The relative error to aim at. Steps must grow with the noise in the means."""
+        if self.run.error <= _COEXISTENCE * self._scheme.tolerance:
+            return accuracy.covariance
+        return max(accuracy.covariance, self.run.error)
+
+    def slopes(self, accuracy: Accuracy) -> tuple[np.ndarray, np.ndarray]:
+        """B(function, Φ), and each column's error in units of half a function's range."""
+        columns = [
+            derivative(self._along(k), k, size, self._target(accuracy))
+            for k, size in enumerate(self._network.ranges)
+        ]
+        slopes, noises = zip(*columns, strict=True)
+        return np.transpose(slopes), np.array(noises)
+
+    def _along(self, k: int) -> Callable[[float], tuple[np.ndarray, float]]:
+        """The means as a function of a shift in the k-th parameter."""
+        scheme, start = self._scheme, self.run.state
+
+        def means(shift: float) -> tuple[np.ndarray, float]:
+            nonlocal scheme, start
+            theta = self._theta.copy()
+            theta[k] += shift
+            run = self._run(self._network, theta, scheme, start, self._watched(theta, scheme))
+            noise = self._noise(run)
+            if scheme.probed:
+                # The paths that this shift needs are now open, and the next one needs the same.
+                scheme, start = replace(scheme, probed=False), run.state
+            return self._means(run), noise
+
+        return means
+
+    def variance(self, larger: Network, i: int, accuracy: Accuracy) -> tuple[float, float]:
+        """B(f,f) and its error, for the i-th function, from a `larger` network that weighs it."""
+        weighed, size = larger.features[-1], larger.ranges[-1]
+        rarity = min(self.means[i] - weighed.min(), weighed.max() - self.means[i]) / size
+        tolerance = replace(accuracy, mean=_LOOSEST_MEANS).tolerance * min(1, rarity / _COMMON)
+        # Two placements of a longer term close loops that the whole ring does not see.
+        compact = all(term.span.sum() <= 2 for term in self._functions[i].terms)
+        scheme = Scheme.choose(
+            self._couplings if compact and self._scheme.whole_ring else None,
+            max(tolerance, _ROUNDING),
+            self._scheme.unique,
+            self._scheme.room,
+        )
+        start = boundary(larger, self._cell_on(larger))
+        watched = larger.observables[len(self._theta) :]
+
+        def means(shift: float) -> tuple[np.ndarray, float]:
+            nonlocal scheme, start
+            run = self._run(larger, np.append(self._theta, shift), scheme, start, watched)
+            noise = self._noise(run)
+            scheme, start = replace(scheme, probed=False), run.state
+            return run.means[-1:], noise
+
+        slope, noise = derivative(means, 0, size, self._target(accuracy))
+        return slope.item(), noise * size / 2
+
+    def _cell_on(self, network: Network) -> np.ndarray | None:
+        """This phase's boundary, in the nearest states of a network with other nodes."""
+        if self._cell is None:
+            return None
+        held = np.array(self._network.values)[self._cell]
+        return abs(held[..., None] - np.array(network.values)).argmin(axis=-1)

@@ -1,0 +1,126 @@
+"""Means and B from the averages on many small tori, and what their finite size leaves out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from gibbsfield.jackknife import leave_one_out, standard_error
+from gibbsfield.linalg import diagonal
+from gibbsfield.model.local import LocalFunction
+from gibbsfield.model.model import Model
+from gibbsfield.sampling.sampler import Sampler
+from gibbsfield.streams import Stream
+from gibbsfield.windows.fields import Fields
+from gibbsfield.windows.window import Window
+
+GROUPS = 32  # of the jackknife; its errors are then themselves good to an eighth
+# An event that n draws never showed can have a probability of 3/n (Hanley and Lippman-Hand 1983).
+_UNSEEN = 3
+# A window of a chain loses about (span + correlation length) of its sites at the ends.
+_CHAIN_SITES = 4096
+_CHAIN_SPANS = 256
+_CHAIN_GROWTH = 5
+_TORUS_GROWTH = 1.5
+
+
+def draws(sampler: Sampler, seed: int, count: int) -> Iterator[Fields]:
+    window = Window(sampler.shape, sampler.periodic)
+    for block in sampler.blocks(seed, 0, count, Stream.MONTE_CARLO_ENGINE):
+        yield Fields(block, sampler.model.states, window)
+
+
+def growing_samplers(model: Model, theta: np.ndarray, span: np.ndarray) -> Iterator[Sampler]:
+    """Ever larger tori, or windows for d = 1. The second should be large enough already.
+
+    Dependence spreads as the square root of the time that the chain takes to forget.
+    """
+    if model.dim == 1:
+        length = (_CHAIN_SITES + _CHAIN_SPANS * int(span[0])) // _CHAIN_GROWTH
+        while True:
+            yield Sampler(model, theta, length)
+            length *= _CHAIN_GROWTH
+    memory = Sampler(model, theta, (2 * model.reach + 2).tolist()).mixing_sweeps
+    period = np.lcm(model.reach + 1, 2)  # on such sides the sampler needs the fewest colours
+
+    def whole_periods(sides: np.ndarray) -> np.ndarray:
+        return (np.ceil(sides / period) * period).astype(int)
+
+    margin = np.ceil(2 * memory**0.5) * model.reach
+    least_gain = np.where(model.reach > 0, period, 0)
+    sides = np.minimum(
+        whole_periods(2 * span + margin / 2 + 1), whole_periods(2 * span + margin + 1) - least_gain
+    )
+    sides = np.maximum(sides, whole_periods(2 * span + 1))
+    while True:
+        yield Sampler(model, theta, sides.tolist(), periodic=True)
+        sides = np.maximum(whole_periods(2 * span + margin + 1), sides + least_gain)
+        margin = _TORUS_GROWTH * (sides - 2 * span) * np.sign(model.reach)
+
+
+@dataclass(frozen=True)
+class Averages:
+    """`moments[0]` is [function, 1 + function]: each function's mean, and then its row of B.
+
+    The later `moments` each leave out one group of tori. `unseen` is the error that a pattern too
+    rare to have occurred could add.
+    """
+
+    moments: np.ndarray
+    unseen: np.ndarray
+    shape: tuple[int, ...]
+    sites: int
+
+    @classmethod
+    def simulate(
+        cls,
+        sampler: Sampler,
+        seed: int,
+        count: int,
+        functions: Sequence[LocalFunction],
+        jumps: np.ndarray,
+    ) -> "Averages":
+        """`jumps` is the most that one placement of a term can change each function."""
+        size = len(functions) + 1
+        sums = np.zeros((GROUPS, size, size))
+        done = 0
+        centre = None  # taken out before squaring, which would otherwise lose digits
+        for fields in draws(sampler, seed, count):
+            means = fields.means(functions)
+            centre = means.mean(axis=0) if centre is None else centre
+            rows = np.column_stack([means - centre, np.ones(len(means))])
+            groups = (done + np.arange(len(rows))) * GROUPS // count
+            for group in range(groups[0], groups[-1] + 1):
+                sums[group] += rows[groups == group].T @ rows[groups == group]
+            done += len(rows)
+        pooled = leave_one_out(sums)
+        used = pooled[:, -1:, -1:]
+        mean = pooled[:, :-1, -1:] / used
+        products = pooled[:, :-1, :-1] - used * mean * mean.transpose(0, 2, 1)
+        covariance = prod(sampler.shape) * products / (used - 1)
+        moments = np.concatenate([np.reshape(centre, (-1, 1)) + mean, covariance], axis=2)
+        sites = count * prod(sampler.shape)
+        return cls(moments, _UNSEEN / sites * np.outer(jumps, [1, *jumps]), sampler.shape, sites)
+
+    @property
+    def noise(self) -> np.ndarray:
+        return np.hypot(standard_error(self.moments), self.unseen)
+
+    def size_effect(self, smaller: "Averages", span: np.ndarray, errors: float) -> np.ndarray:
+        """What this size still leaves out, judged by the change from a `smaller` one, as far as
+        that change exceeds so many standard `errors`.
+        """
+        change = abs(self.moments[0] - smaller.moments[0])
+        excess = np.maximum(change - errors * np.hypot(self.noise, smaller.noise), 0)
+        growths = (np.array(self.shape) - span) / (np.array(smaller.shape) - span)
+        growth = growths[growths > 1].min()
+        if len(self.shape) == 1:
+            # A window's means have no bias, and its B has one that falls as 1/length.
+            excess[:, 0] = 0
+            return excess / (growth - 1)
+        # On a torus it falls exponentially with the side. The rate that the change implies is
+        # halved, since the exponential's own factor is not known.
+        spreads = np.sqrt(abs(diagonal(self.moments[0, :, 1:])) + diagonal(self.unseen[:, 1:]))
+        relative = np.minimum(change / np.outer(spreads, [1, *spreads]), 1)
+        return excess * relative ** ((growth - 1) / 2)
