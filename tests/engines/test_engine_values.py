@@ -107,9 +107,9 @@ def test_variance_errors_hold_along_a_sweep(relative):
     statistics = ["x[0,1]*x[1,0]", "x[0,0]*x[0,2]"]
     for beta in np.linspace(-0.27, 0.27, 9):
         exact, (value, error) = (
-            evaluate_with_errors(families.ising(), [0, beta], statistics, accuracy).covariance_with_error(
-                lambda r: r.variance
-            )
+            evaluate_with_errors(
+                families.ising(), [0, beta], statistics, accuracy
+            ).covariance_with_error(lambda r: r.variance)
             for accuracy in (Accuracy(1e-9, 1e-6), Accuracy(1e-5, relative))
         )
         assert (abs(value - exact[0]) < 4 * error).all()

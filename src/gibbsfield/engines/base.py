@@ -114,6 +114,9 @@ class Engine(ABC):
         """Forget earlier calls, so that what follows does not depend on them."""
         self.work = 0.0
 
+    def check(self, theta: np.ndarray, accuracy: Accuracy) -> None:  # noqa: B027
+        """Raise at once any LimitError that evaluating at θ would raise."""
+
     def blank(self, rows: int) -> Evaluation:
         return Evaluation.blank(rows, len(self.model.basis), len(self.statistics))
 

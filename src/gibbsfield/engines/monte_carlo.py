@@ -26,6 +26,7 @@ _MOST_WORK = 36_000.0
 _SET_UP = 0.02
 _FAILURE = 2.0  # a sampler tries about this long before it gives up
 _FEWEST_TORI = 512  # B is then good to 6%
+_FEWEST_FOR_MEANS = 2 * GROUPS
 _SMALLER_SHARE = 0.25  # the smaller tori need only show an effect several times the larger ones'
 _SIGNIFICANT = 3  # standard errors by which two sizes must differ for the sides to grow
 _JOINT_SITES = 2**23  # give a joint probability to about 2e-4
@@ -45,6 +46,14 @@ class MonteCarloEngine(Engine):
     name = "monte carlo"
     is_monte_carlo = True
 
+    def check(self, theta: np.ndarray, accuracy: Accuracy) -> None:
+        if accuracy.strict:
+            with suppress(SamplingError):
+                _, sampler = islice(
+                    growing_samplers(self.model, theta, total_span(self.functions)), 2
+                )
+                self._count(sampler, DerivativeOrder.VARIANCES, accuracy)
+
     def _count(self, sampler: Sampler, level: DerivativeOrder, accuracy: Accuracy) -> float:
         """The tori that the accuracy needs. From n of them, B has the relative error √(2/n)."""
         if accuracy.strict:
@@ -60,8 +69,9 @@ class MonteCarloEngine(Engine):
             count = max(count, 2 / max(accuracy.covariance, accuracy.noise) ** 2)
         return min(count, _USUAL_WORK / sampler.cost)
 
-    def _simulate(self, sampler: Sampler, count: float) -> Averages:
-        count = ceil(max(count, _FEWEST_TORI) / GROUPS) * GROUPS
+    def _simulate(self, sampler: Sampler, count: float, level: DerivativeOrder) -> Averages:
+        fewest = _FEWEST_TORI if level > DerivativeOrder.MEANS else _FEWEST_FOR_MEANS
+        count = ceil(max(count, fewest) / GROUPS) * GROUPS
         self.work += count * sampler.cost + _SET_UP
         jumps = np.array([max(terms) or 1.0 for terms in self.term_ranges])
         return Averages.simulate(sampler, self.seed, count, self.functions, jumps)
@@ -74,16 +84,17 @@ class MonteCarloEngine(Engine):
         samplers = growing_samplers(self.model, theta, span)
         first, sampler = islice(samplers, 2)
         count = self._count(sampler, level, accuracy)
-        larger = self._simulate(sampler, count)
+        larger = self._simulate(sampler, count, level)
         if first.shape == sampler.shape:
             # No site acts on another.
             return larger, np.zeros_like(larger.unseen)
-        smaller = self._simulate(first, _SMALLER_SHARE * count)
+        smaller = self._simulate(first, _SMALLER_SHARE * count, level)
         while (larger.size_effect(smaller, span, _SIGNIFICANT) > larger.noise).any():
             sampler = next(samplers)
             if _FEWEST_TORI * sampler.cost > _LARGEST_TORI:
                 raise SamplingError("the dependence reaches around the largest torus")
-            smaller, larger = larger, self._simulate(sampler, self._count(sampler, level, accuracy))
+            smaller = larger
+            larger = self._simulate(sampler, self._count(sampler, level, accuracy), level)
         return larger, larger.size_effect(smaller, span, 1)
 
     def jackknife(
@@ -169,7 +180,7 @@ class MonteCarloEngine(Engine):
                 runs = plain.jackknife(start + share * way, accuracy, DerivativeOrder.MEANS)
                 values = np.array([run.mean[0] @ way for run in runs])
                 rises[i], errors[i] = values[0], standard_error(values)
-            pressure += half * weights @ rises
+            pressure += float(half * weights @ rises)
             variance += half**2 * (np.sum((weights * errors) ** 2) + _rule_error(nodes, rises) ** 2)
         return pressure, variance**0.5
 

@@ -85,10 +85,11 @@ class Averages:
         size = len(functions) + 1
         sums = np.zeros((GROUPS, size, size))
         done = 0
-        centre = None  # taken out before squaring, which would otherwise lose digits
+        centre = np.zeros(len(functions))  # taken out before squaring, to keep the digits
         for fields in draws(sampler, seed, count):
             means = fields.means(functions)
-            centre = means.mean(axis=0) if centre is None else centre
+            if done == 0:
+                centre = means.mean(axis=0)
             rows = np.column_stack([means - centre, np.ones(len(means))])
             groups = (done + np.arange(len(rows))) * GROUPS // count
             for group in range(groups[0], groups[-1] + 1):
@@ -99,7 +100,7 @@ class Averages:
         mean = pooled[:, :-1, -1:] / used
         products = pooled[:, :-1, :-1] - used * mean * mean.transpose(0, 2, 1)
         covariance = prod(sampler.shape) * products / (used - 1)
-        moments = np.concatenate([np.reshape(centre, (-1, 1)) + mean, covariance], axis=2)
+        moments = np.concatenate([centre[:, None] + mean, covariance], axis=2)
         sites = count * prod(sampler.shape)
         return cls(moments, _UNSEEN / sites * np.outer(jumps, [1, *jumps]), sampler.shape, sites)
 

@@ -40,6 +40,10 @@ class TransferEngine(Engine):
             trains.append([*cores[:-1], cores[-1].sum(axis=2, keepdims=True)])
         return transfer, trains
 
+    def check(self, theta: np.ndarray, accuracy: Accuracy) -> None:
+        if not self.model.continuous:
+            self._tables(0)
+
     @cached_property
     def _most_nodes(self) -> int:
         sites = max(len(term.sites) for function in self.functions for term in function.terms)

@@ -1,7 +1,7 @@
 """A planar network at one θ, converged, and the expectations that can be read from it."""
 
 from itertools import count
-from math import inf
+from math import inf, log
 
 import numpy as np
 
@@ -138,7 +138,9 @@ class Run:
             if stalled or (done and steps >= fewest) or self.work > budget:
                 break
         self.remainder = max(changes[-_RECENT:]) if stalled else remainder
-        self.error = self.remainder + scheme.gain * dropped
+        # Near a transition, what is dropped adds up over a correlation length.
+        length = 1 if scheme.unique else max(1, steps / -log(scheme.tolerance / 10))
+        self.error = self.remainder + scheme.gain * dropped * length
         short = self.work > budget and self.remainder > _OVERRUN * max(scheme.tolerance, enough)
         self.settled = self.error < _USELESS and not short
 

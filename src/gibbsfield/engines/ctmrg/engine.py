@@ -231,7 +231,7 @@ class CornerEngine(Engine):
                 return simulator.evaluate_with_errors(theta, replace(accuracy, strict=False))
             fine.slope[:] = np.nan
             fine.variance[:] = np.nan
-            return [fine, *self.displaced(fine, errors)]
+            return [fine, coarse, *self.displaced(fine, errors)]
         fine.variance[~(abs(coarse.variance - fine.variance) <= UNKNOWN * fine.variance)] = np.nan
         simulated = np.isnan(fine.variance)
         self._simulate_variances(fine, errors, theta, accuracy)

@@ -105,7 +105,7 @@ class Network:
     @cached_property
     def probe(self) -> np.ndarray:
         """A generic energy for each case, which couples all the sites that a vertex sees."""
-        return np.random.default_rng(_PROBE_SEED).standard_normal(self.cases.shape[1])
+        return np.random.default_rng(_PROBE_SEED).standard_normal(len(self.log_prior))
 
     @cached_property
     def observables(self) -> np.ndarray:

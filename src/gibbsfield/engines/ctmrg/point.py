@@ -17,7 +17,7 @@ from gibbsfield.model.cliques import is_clique
 from gibbsfield.model.local import LocalFunction
 
 _COEXISTENCE = 100  # errors by which two runs' means may differ and still be of one phase
-_OTHER_PHASE = 0.2  # a change in the law of a state that no step of a derivative can cause
+_OTHER_PHASE = 0.05  # in ranges: two opposite steps that move a mean so far have left the phase
 # Compression errs almost alike at θ + h and θ − h. About this share of it is left in a difference.
 _UNSHARED = 0.1
 _LOOSEST_MEANS = 1e-5  # a looser environment would drop all that a step adds to it
@@ -81,12 +81,15 @@ class Point:
         self.work += run.work
         return run
 
+    def _strong(self, theta: np.ndarray) -> np.ndarray:
+        """The potentials whose mean at a vertex is true: cliques, and those that are not faint."""
+        return np.logical_or(self._cliques, abs(theta) * self._network.ranges > _FAINT)
+
     def _watched(self, theta: np.ndarray, scheme: Scheme) -> np.ndarray | None:
-        """What must settle. A wide term that is faint gives no true mean at a vertex."""
+        """What must settle; None for the whole law at a vertex."""
         if scheme.whole_ring:
             return None
-        strong = np.logical_or(self._cliques, abs(theta) * self._network.ranges > _FAINT)
-        return np.delete(self._network.observables, np.flatnonzero(~strong), axis=0)
+        return np.delete(self._network.observables, np.flatnonzero(~self._strong(theta)), axis=0)
 
     def _converge(self, scheme: Scheme, start: Environment | None) -> Run:
         watched = self._watched(self._theta, scheme)
@@ -106,13 +109,9 @@ class Point:
         return means
 
     def _noise(self, run: Run) -> float:
-        """The error that a run adds to a difference, if it is settled and in this phase."""
-        if not self._scheme.unique:
-            if not (self._couplings and self._couplings.ferromagnet):
-                reject_staggered(run)
-            if run.network.values == self._network.values:
-                states = [np.bincount(each.network.cases[4], each.law) for each in (run, self.run)]
-                run.settled &= abs(states[0] - states[1]).max() < _OTHER_PHASE
+        """The error that a run adds to a difference, if it is settled."""
+        if not (self._scheme.unique or (self._couplings and self._couplings.ferromagnet)):
+            reject_staggered(run)
         if not run.settled:
             raise UnsettledError
         return run.remainder + _UNSHARED * (run.error - run.remainder) + _ROUNDING
@@ -164,15 +163,20 @@ class Point:
         )
         start = boundary(larger, self._cell_on(larger))
         watched = larger.observables[len(self._theta) :]
+        moments = []  # of the potentials, in each run
 
         def means(shift: float) -> tuple[np.ndarray, float]:
             nonlocal scheme, start
             run = self._run(larger, np.append(self._theta, shift), scheme, start, watched)
             noise = self._noise(run)
             scheme, start = replace(scheme, probed=False), run.state
+            moments.append(run.means[:-1])
             return run.means[-1:], noise
 
         slope, noise = derivative(means, 0, size, self._target(accuracy))
+        drift = abs(np.mean(moments[-2:], axis=0) - self.run.means) / self._network.ranges
+        if not self._scheme.unique and (drift[self._strong(self._theta)] > _OTHER_PHASE).any():
+            raise UnsettledError
         return slope.item(), noise * size / 2
 
     def _cell_on(self, network: Network) -> np.ndarray | None:
