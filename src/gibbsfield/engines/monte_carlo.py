@@ -171,10 +171,10 @@ class MonteCarloEngine(Engine):
         doublings = ceil(log2(max(strength / _PANEL_LOG_ODDS, 1)))
         nodes, weights = legendre.leggauss(_PATH_NODES)
         plain = MonteCarloEngine(self.model, [], self.seed)
-        accuracy = Accuracy(mean=noise, covariance=1.0)
         variance = 0.0
         for low, high in pairwise([0, *2.0 ** np.arange(-doublings, 1)]):
             half = (high - low) / 2
+            accuracy = Accuracy(mean=noise / (high - low), covariance=1.0)
             rises, errors = np.zeros((2, _PATH_NODES))
             for i, share in enumerate(low + half * (nodes + 1)):
                 runs = plain.jackknife(start + share * way, accuracy, DerivativeOrder.MEANS)

@@ -12,6 +12,7 @@ _MOST_SQUARINGS = 64  # a chain that remembers for 2⁶⁴ steps is beyond float
 _RANK_ONE = 1e-13  # how closely a power must factorise, entry by entry
 _MIXING_TIMES = 30  # that takes about this many relaxation times: −log(1e-13)
 _ROUNDING = 1e-14
+_GAUGE_STEPS = 40  # any gauge is exact, so it need not converge
 _LOWEST_ENERGY = -300  # the product of two weights must not underflow
 
 
@@ -59,8 +60,23 @@ class TransferMatrix:
         matrix[:, np.arange(self.histories)[:, None], self.following] = edges
         return matrix
 
+    def _gauge(self, energy: np.ndarray) -> np.ndarray:
+        """A function of the history, whose increments leave the field as it is and give each
+        history a step of about the highest energy. It is 0 unless a weight would underflow.
+        """
+        gauge = np.zeros(energy.shape[:2])
+        wide = np.ptp(energy, axis=(1, 2)) > -_LOWEST_ENERGY
+        for _ in range(_GAUGE_STEPS if wide.any() else 0):
+            best = (energy[wide] + gauge[wide][:, self.following]).max(axis=2)
+            # Half steps keep a periodic ground state from making this cycle.
+            gauge[wide] = (gauge[wide] + best) / 2
+            gauge -= gauge.max(axis=1, keepdims=True)
+        return gauge
+
     def chain(self, theta: np.ndarray) -> Chain:
         energy = np.tensordot(theta, self.features, 1)
+        gauge = self._gauge(energy)
+        energy += gauge[:, self.following] - gauge[:, :, None]
         top = energy.max(axis=(1, 2))
         energy -= top[:, None, None]
         edges = np.exp(np.maximum(energy, _LOWEST_ENERGY)) * self.weights
@@ -84,5 +100,9 @@ class TransferMatrix:
             # A weight that was raised to the floor spoils the steps that take it.
             raised = (stationary[:, :, None] * step * (energy < _LOWEST_ENERGY)).sum(axis=(1, 2))
             error = np.nan_to_num(spread + raised, nan=np.inf) + _ROUNDING
-            rounding = np.finfo(float).eps * (1 + abs(top)) * (1 + steps / _MIXING_TIMES)
-            return Chain(step, stationary, pressure, right, error, rounding)
+            rounding = (
+                np.finfo(float).eps
+                * (1 + abs(top) - gauge.min(axis=1))
+                * (1 + steps / _MIXING_TIMES)
+            )
+            return Chain(step, stationary, pressure, right * np.exp(gauge), error, rounding)

@@ -83,8 +83,8 @@ class CornerEngine(Engine):
 
     def _build(self, nodes: int, statistic: LocalFunction | None = None) -> Network | None:
         routing = self._routing if statistic is None else Routing([*self.model.basis, statistic])
-        values, weights = self.model.alphabet(nodes)
-        return Network(routing, values, weights) if routing.fits(len(values)) else None
+        fits = routing.fits(len(self.model.alphabet(nodes)[0]))
+        return Network(routing, self.model, nodes) if fits else None
 
     @cached_property
     def _pairs(self) -> PairStructure:
@@ -114,7 +114,6 @@ class CornerEngine(Engine):
             couplings,
             Scheme.choose(couplings, tolerance, unique, room),
             self._starts.pop(network, None),
-            self.model.continuous,
         )
         if point.settled:
             self._starts[network] = point.run.state

@@ -11,7 +11,7 @@ from itertools import product
 import numpy as np
 
 from gibbsfield.model.local import LocalFunction, Term, total_span
-from gibbsfield.model.states import Values
+from gibbsfield.model.model import Model
 
 Sites = frozenset[tuple[int, int]]
 
@@ -68,7 +68,9 @@ def _digits(digits: Iterable[np.ndarray], radix: int) -> np.ndarray:
 class Network:
     """The legs are up, right, down and left. A case is one choice of the states at a vertex."""
 
-    def __init__(self, routing: Routing, values: Values, weights: np.ndarray) -> None:
+    def __init__(self, routing: Routing, model: Model, nodes: int) -> None:
+        values, weights = model.alphabet(nodes)
+        self.continuous = model.continuous
         right, down = sorted(routing.right), sorted(routing.down)
         q = len(values)
         legs = [(r - 1, c) for r, c in down], right, down, [(r, c - 1) for r, c in right]
@@ -82,7 +84,7 @@ class Network:
         # The index on each leg, and then the vertex's own state.
         indices = (_digits([np.zeros_like(own), *(state[site] for site in leg)], q) for leg in legs)
         self.cases = np.array([*indices, own])
-        self.log_prior = np.log(weights)[own]
+        self._log_prior = np.log(weights)[own]
         self.features = np.zeros((len(routing.functions), len(own)))
         for row, function in zip(self.features, routing.functions, strict=True):
             row += function.constant
@@ -93,7 +95,7 @@ class Network:
 
     def weights(self, theta: np.ndarray) -> tuple[np.ndarray, float]:
         """Each case's weight, and the logarithm of the factor taken out."""
-        energy = theta @ self.features + self.log_prior
+        energy = theta @ self.features + self._log_prior
         top = energy.max()
         return np.exp(energy - top), top
 
@@ -105,7 +107,7 @@ class Network:
     @cached_property
     def probe(self) -> np.ndarray:
         """A generic energy for each case, which couples all the sites that a vertex sees."""
-        return np.random.default_rng(_PROBE_SEED).standard_normal(len(self.log_prior))
+        return np.random.default_rng(_PROBE_SEED).standard_normal(len(self._log_prior))
 
     @cached_property
     def observables(self) -> np.ndarray:

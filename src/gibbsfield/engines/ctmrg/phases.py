@@ -86,7 +86,11 @@ def _periodic_cells(states: int) -> list[np.ndarray]:
 
 
 class PhaseSearch:
-    """The phases of one network at one θ. `converge` makes a run from a boundary."""
+    """The phases of one network at one θ. `converge` makes a run from a boundary.
+
+    States that the potentials cannot tell apart give phases that differ only in their labels. One
+    of them stands for all, unless there are `statistics`, which might tell them apart.
+    """
 
     def __init__(
         self,
@@ -94,7 +98,9 @@ class PhaseSearch:
         theta: np.ndarray,
         scheme: Scheme,
         converge: Callable[[Scheme, Environment | None], Run],
+        statistics: bool,
     ) -> None:
+        self._statistics = statistics
         self._network = network
         self._scheme = scheme
         self._converge = converge
@@ -107,7 +113,7 @@ class PhaseSearch:
     def _from(self, cell: np.ndarray | None) -> Phase:
         return Phase(self._converge(self._scheme, boundary(self._network, cell)), cell)
 
-    def contenders(self, couplings: Couplings | None, continuous: bool) -> list[Phase]:
+    def contenders(self, couplings: Couplings | None) -> list[Phase]:
         """The stable phase, and then any that cannot be told from it by their pressure."""
         if couplings and couplings.ferromagnet and self._scheme.whole_ring:
             energies = self._energies(self._uniform)
@@ -117,31 +123,29 @@ class PhaseSearch:
         reject_staggered(free.run)
         if couplings and couplings.antiferromagnet:
             return [free]
-        return _highest([*self._rivals(free.run, continuous), free])
+        return _highest([*self._rivals(free.run), free])
 
-    def _rivals(self, free: Run, continuous: bool) -> Iterator[Phase]:
+    def _rivals(self, free: Run) -> Iterator[Phase]:
         """The runs from frozen boundaries that do not lead to where the free one did."""
         network = self._network
         scouting = replace(self._scheme, tolerance=max(_SCOUTING, self._scheme.tolerance))
-        melted = set()
-        for cell in self._frozen_cells(free.pressure, continuous):
-            # States that the potentials cannot tell apart melt alike.
+        done = set()
+        for cell in self._frozen_cells(free.pressure):
             key = network.features[:, network.cases_in(cell)].tobytes()
-            if key in melted:
+            if key in done:
                 continue
             scout = self._converge(scouting, boundary(network, cell))
-            if (
-                free.settled
-                and abs(network.observables @ (scout.law - free.law)).max() < _SAME_PHASE
-            ):
-                melted.add(key)
-            else:
+            distance = abs(network.observables @ (scout.law - free.law)).max()
+            melted = free.settled and distance < _SAME_PHASE
+            if melted or not self._statistics:
+                done.add(key)
+            if not melted:
                 yield Phase(reject_staggered(self._from(cell).run), cell)
 
-    def _frozen_cells(self, pressure: float, continuous: bool) -> Iterator[np.ndarray]:
+    def _frozen_cells(self, pressure: float) -> Iterator[np.ndarray]:
         """Each uniform configuration, and the best periodic one if entropy could make it win."""
         energies = self._energies(self._uniform)
-        if continuous:
+        if self._network.continuous:
             # Neighbouring nodes lie in one well, so its deepest stands for them all.
             padded = np.pad(energies, 1, constant_values=-np.inf)
             yield from self._uniform[(energies >= padded[:-2]) & (energies >= padded[2:])]
@@ -149,12 +153,10 @@ class PhaseSearch:
             yield from self._uniform
         scored = ((self._energies(cells), cells) for cells in _periodic_cells(len(self._uniform)))
         scores, cells = max(scored, key=lambda pair: pair[0].max())
-        # An order that fixes every other site has at most half of the entropy of free sites.
+        # An order that fixes every other site has at most half of the entropy of free sites. On an
+        # interval that has no bound, so the uniform configurations set the bar.
         entropy = np.log(len(self._uniform)) / 2
-        promising = (
-            scores.max() > energies.max() if continuous else scores.max() + entropy > pressure
-        )
-        if promising:
+        if scores.max() > (energies.max() if self._network.continuous else pressure - entropy):
             yield cells[scores.argmax()]
 
 

@@ -42,7 +42,6 @@ class Point:
         couplings: Couplings | None,
         scheme: Scheme,
         start: Environment | None,
-        continuous: bool,
     ) -> None:
         self.work = 0.0
         self._network = network
@@ -56,8 +55,10 @@ class Point:
         if scheme.unique:
             phases = [Phase(self._converge(scheme, start), None)]
         else:
-            search = PhaseSearch(network, theta, scheme, self._converge)
-            phases = search.contenders(couplings, continuous)
+            search = PhaseSearch(
+                network, theta, scheme, self._converge, len(functions) > len(theta)
+            )
+            phases = search.contenders(couplings)
         self.run = phases[0].run
         self._cell = phases[0].cell
         self.means = self._means(self.run)
