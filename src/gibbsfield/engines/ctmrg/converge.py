@@ -37,10 +37,10 @@ _USELESS = 1e-2  # an error past which the run is taken not to have converged
 _OVERRUN = 1e3  # tolerances by which a run that spent its budget may fall short
 
 
-def _step_work(chi: int, legs: np.ndarray, cases: int) -> float:
+def _step_work(chi: int, bonds: int, cases: int) -> float:
     """A fit to the time of one step: overhead, factorisations, products, and the vertex."""
     sketch = chi + 6
-    products = chi * sketch * (6e-8 * sketch + 4e-9 * chi * int(legs[0] * legs[1]))
+    products = chi * sketch * (6e-8 * sketch + 4e-9 * chi * bonds)
     return 4e-5 + products + 1e-8 * chi**2 * cases
 
 
@@ -108,7 +108,7 @@ class Run:
             least,
             self._largest,
         )
-        self.work += _step_work(self.state[0].shape[1], network.legs, len(weights))
+        self.work += _step_work(self.state[0].shape[1], network.bonds, len(weights))
         return dropped
 
     def _iterate(self, watched: np.ndarray | None) -> None:
@@ -149,15 +149,19 @@ class Run:
         growth = np.divide(self._total, normalisation(self.state, self.network.legs))
         return self._top + np.log(abs(growth))
 
-    def expect(self, term: Term | None, sites: tuple[Offset, ...] = ()) -> np.ndarray:
-        """E[term · 1(the states at `sites`)], for each of their joint states."""
+    def _contract(self, term: Term | None, sites: tuple[Offset, ...]) -> np.ndarray:
         turn, width, cores, ranks = patch(term, self.network.values, sites)
         exits = self.network.exits[turn]
-        sums = contract(self.state, *self._vertex, exits, turn, width, cores, ranks)
-        return sums[1:] / sums[0]
+        # A fit to the time that this takes.
+        front = self.state[0].shape[1] ** 2 * self.network.legs.item(turn) ** (width - 1)
+        self.work += 2e-5 + 4e-10 * front * len(self.law) * sum(ranks.tolist())
+        return contract(self.state, *self._vertex, exits, turn, width, cores, ranks)
 
-    def cost(self, term: Term) -> float:
-        """The work of `expect`: a fit to its time, in the units of `Engine.work`."""
-        turn, width, _, ranks = patch(term, self.network.values)
-        front = self.state[0][0].size * float(self.network.legs[turn]) ** (width - 1)
-        return 2e-5 + 4e-10 * front * len(self.law) * ranks.sum()
+    def mean(self, term: Term) -> float:
+        total, weighted = self._contract(term, ())
+        return weighted / total
+
+    def joint_law(self, term: Term | None, sites: tuple[Offset, ...]) -> np.ndarray:
+        """E[term · 1(the states at `sites`)], for each of their joint states."""
+        sums = self._contract(term, sites)
+        return sums[1:] / sums[0]

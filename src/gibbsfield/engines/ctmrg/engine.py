@@ -106,6 +106,7 @@ class CornerEngine(Engine):
         network = self._network(nodes)
         assert network is not None
         couplings = self._pairs.at(theta)
+        unique = unique or (couplings is not None and couplings.disordered)
         point = Point(
             network,
             theta,
@@ -136,19 +137,20 @@ class CornerEngine(Engine):
             ):
                 continue
             for row, unique in zip(rows, self._unique(theta[rows]), strict=True):
-                out, error = result[row : row + 1], errors[row : row + 1]
                 point = None
                 with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError, UnsettledError):
                     point = self._point(theta[row], nodes, tolerance, unique, room)
-                    out.pressure[:] = point.run.pressure
-                    out.mean[:] = point.means
-                    out.error[:] = point.error + quadrature
+                    result.pressure[row] = point.run.pressure
+                    result.mean[row] = point.means
+                    result.error[row] = point.error + quadrature
                     if point.settled and level >= DerivativeOrder.SLOPES:
-                        out.slope[0], noise = point.slopes(accuracy)
-                        error.slope[0] = np.outer(self.ranges / 2, noise)
-                        error.slope += _QUADRATURE_GAIN * quadrature * abs(out.slope)
-                    if level == DerivativeOrder.VARIANCES and np.isfinite(out.slope).all():
-                        self._fill_variances(out, error, point, theta[row], accuracy)
+                        slope, noise = point.slopes(accuracy)
+                        result.slope[row] = slope
+                        errors.slope[row] = np.outer(self.ranges / 2, noise)
+                        errors.slope[row] += _QUADRATURE_GAIN * quadrature * abs(slope)
+                        if level == DerivativeOrder.VARIANCES and np.isfinite(slope).all():
+                            out, error = result[row : row + 1], errors[row : row + 1]
+                            self._fill_variances(out, error, point, theta[row], accuracy)
                 self.work += point.work if point else 0.0
         return result, errors
 
@@ -245,7 +247,7 @@ class CornerEngine(Engine):
     ) -> np.ndarray:
         self._starts.clear()
         point = self._point(theta, nodes, _JOINT_TOLERANCE, self._unique(theta[None])[0])
-        table = point.run.expect(term, tuple(sites))
+        table = point.run.joint_law(term, tuple(sites))
         if not point.settled:
             table[:] = np.nan
         return table.reshape((len(point.run.network.values),) * len(sites))

@@ -10,6 +10,7 @@ from itertools import product
 
 import numpy as np
 
+from gibbsfield.model.cliques import is_clique
 from gibbsfield.model.local import LocalFunction, Term, total_span
 from gibbsfield.model.model import Model
 
@@ -78,8 +79,10 @@ class Network:
         state = dict(zip(sites, np.indices((q,) * len(sites)).reshape(len(sites), -1), strict=True))
         self.values = values
         self.legs = np.array([q ** len(leg) for leg in legs])
+        self.bonds = q ** (len(right) + len(down))  # the states of two bonds together
+        self.cliques = [all(map(is_clique, function.terms)) for function in routing.functions]
         self.reach = int(total_span(routing.functions).max())
-        self._sites = sites
+        self._sites = np.array(sites)
         own = state[0, 0]
         # The index on each leg, and then the vertex's own state.
         indices = (_digits([np.zeros_like(own), *(state[site] for site in leg)], q) for leg in legs)
@@ -101,8 +104,10 @@ class Network:
 
     def cases_in(self, cells: np.ndarray) -> np.ndarray:
         """The case at each vertex, when the states cells[…, row, column] are repeated for ever."""
-        seen = (np.roll(cells, np.negative(site), axis=(-2, -1)) for site in self._sites)
-        return _digits(seen, len(self.values))
+        height, width = cells.shape[-2:]
+        rows = (np.arange(height)[:, None, None] + self._sites[:, 0]) % height
+        columns = (np.arange(width)[:, None] + self._sites[:, 1]) % width
+        return cells[..., rows, columns] @ len(self.values) ** np.arange(len(self._sites))[::-1]
 
     @cached_property
     def probe(self) -> np.ndarray:

@@ -6,7 +6,7 @@ several boundaries, and the one with the highest pressure wins (the variational 
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 
 import numpy as np
@@ -37,6 +37,12 @@ class Phase:
 def boundary(network: Network, cell: np.ndarray | None) -> Environment | None:
     if cell is None:
         return None
+    return _held(network, tuple(map(tuple, cell.tolist())))
+
+
+@lru_cache(maxsize=256)
+def _held(network: Network, rows: tuple[tuple[int, ...], ...]) -> Environment:
+    cell = np.array(rows)
     return frozen(network.cases[:4, network.cases_in(cell)], network.legs)
 
 
@@ -54,16 +60,19 @@ def _shifted_pairs(states: int) -> list[list[Term]]:
     return [[along(step, table) for table in tables] for step in np.eye(2, dtype=int)]
 
 
-def reject_staggered(run: Run) -> Run:
+def may_stagger(couplings: Couplings | None) -> bool:
+    return not (couplings and couplings.attractive)
+
+
+def reject_staggered(run: Run) -> None:
     """Unsettle a run whose means depend on where they are read. It holds the translates of a
     staggered phase, in shares that follow the lattice's parity.
     """
     terms = _shifted_pairs(len(run.network.values))
-    gap = np.ptp([[run.expect(term)[0] for term in axis] for axis in terms], axis=1).max()
+    gap = np.ptp([[run.mean(term) for term in axis] for axis in terms], axis=1).max()
     if not gap <= _UNEVEN * max(run.error, run.scheme.tolerance):
         run.settled = False
         run.error = max(run.error, _STAGGERED_GAIN * gap)
-    return run
 
 
 @cache
@@ -96,11 +105,14 @@ class PhaseSearch:
         self,
         network: Network,
         theta: np.ndarray,
+        couplings: Couplings | None,
         scheme: Scheme,
         converge: Callable[[Scheme, Environment | None], Run],
         statistics: bool,
     ) -> None:
         self._statistics = statistics
+        self._couplings = couplings
+        self._may_stagger = may_stagger(couplings)
         self._network = network
         self._scheme = scheme
         self._converge = converge
@@ -111,16 +123,19 @@ class PhaseSearch:
         return self._energy[self._network.cases_in(cells)].mean(axis=(1, 2))
 
     def _from(self, cell: np.ndarray | None) -> Phase:
-        return Phase(self._converge(self._scheme, boundary(self._network, cell)), cell)
+        run = self._converge(self._scheme, boundary(self._network, cell))
+        if self._may_stagger:
+            reject_staggered(run)
+        return Phase(run, cell)
 
-    def contenders(self, couplings: Couplings | None) -> list[Phase]:
+    def contenders(self) -> list[Phase]:
         """The stable phase, and then any that cannot be told from it by their pressure."""
+        couplings = self._couplings
         if couplings and couplings.ferromagnet and self._scheme.whole_ring:
             energies = self._energies(self._uniform)
             best = energies >= energies.max() - _ROUNDING * abs(energies).max()
             return _highest([self._from(cell) for cell in self._uniform[best]])
         free = self._from(None)
-        reject_staggered(free.run)
         if couplings and couplings.antiferromagnet:
             return [free]
         return _highest([*self._rivals(free.run), free])
@@ -140,7 +155,7 @@ class PhaseSearch:
             if melted or not self._statistics:
                 done.add(key)
             if not melted:
-                yield Phase(reject_staggered(self._from(cell).run), cell)
+                yield self._from(cell)
 
     def _frozen_cells(self, pressure: float) -> Iterator[np.ndarray]:
         """Each uniform configuration, and the best periodic one if entropy could make it win."""
@@ -151,6 +166,8 @@ class PhaseSearch:
             yield from self._uniform[(energies >= padded[:-2]) & (energies >= padded[2:])]
         else:
             yield from self._uniform
+        if not self._may_stagger:
+            return
         scored = ((self._energies(cells), cells) for cells in _periodic_cells(len(self._uniform)))
         scores, cells = max(scored, key=lambda pair: pair[0].max())
         # An order that fixes every other site has at most half of the entropy of free sites. On an

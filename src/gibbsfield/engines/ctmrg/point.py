@@ -11,9 +11,14 @@ from gibbsfield.engines.ctmrg.couplings import Couplings
 from gibbsfield.engines.ctmrg.derivatives import UnsettledError, derivative
 from gibbsfield.engines.ctmrg.environment import Environment
 from gibbsfield.engines.ctmrg.network import Network
-from gibbsfield.engines.ctmrg.phases import Phase, PhaseSearch, boundary, reject_staggered
+from gibbsfield.engines.ctmrg.phases import (
+    Phase,
+    PhaseSearch,
+    boundary,
+    may_stagger,
+    reject_staggered,
+)
 from gibbsfield.engines.ctmrg.scheme import Scheme
-from gibbsfield.model.cliques import is_clique
 from gibbsfield.model.local import LocalFunction
 
 _COEXISTENCE = 100  # errors by which two runs' means may differ and still be of one phase
@@ -43,22 +48,20 @@ class Point:
         scheme: Scheme,
         start: Environment | None,
     ) -> None:
-        self.work = 0.0
+        self._runs: list[Run] = []
         self._network = network
         self._theta = theta
         self._functions = functions
         self._couplings = couplings
         self._scheme = scheme
-        self._cliques = [
-            all(map(is_clique, function.terms)) for function in functions[: len(theta)]
-        ]
+        self._cliques = network.cliques
         if scheme.unique:
             phases = [Phase(self._converge(scheme, start), None)]
         else:
             search = PhaseSearch(
-                network, theta, scheme, self._converge, len(functions) > len(theta)
+                network, theta, couplings, scheme, self._converge, len(functions) > len(theta)
             )
-            phases = search.contenders(couplings)
+            phases = search.contenders()
         self.run = phases[0].run
         self._cell = phases[0].cell
         self.means = self._means(self.run)
@@ -70,6 +73,10 @@ class Point:
                 self.settled = False
             self.error = np.maximum(self.error, gap)
 
+    @property
+    def work(self) -> float:
+        return sum(run.work for run in self._runs)
+
     def _run(
         self,
         network: Network,
@@ -79,7 +86,7 @@ class Point:
         watched: np.ndarray | None,
     ) -> Run:
         run = Run(network, theta, scheme, start, watched)
-        self.work += run.work
+        self._runs.append(run)
         return run
 
     def _strong(self, theta: np.ndarray) -> np.ndarray:
@@ -105,13 +112,12 @@ class Point:
             if i < len(self._cliques) and self._cliques[i]:
                 means[i] = run.means[i]
             else:
-                means[i] = function.constant + sum(run.expect(term)[0] for term in function.terms)
-                self.work += sum(map(run.cost, function.terms))
+                means[i] = function.constant + sum(map(run.mean, function.terms))
         return means
 
     def _noise(self, run: Run) -> float:
         """The error that a run adds to a difference, if it is settled."""
-        if not (self._scheme.unique or (self._couplings and self._couplings.ferromagnet)):
+        if not self._scheme.unique and may_stagger(self._couplings):
             reject_staggered(run)
         if not run.settled:
             raise UnsettledError
