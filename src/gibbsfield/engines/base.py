@@ -124,6 +124,10 @@ class Engine(ABC):
     def evaluate(self, theta: np.ndarray, level: DerivativeOrder, accuracy: Accuracy) -> Evaluation:
         """Evaluate at each row of θ."""
 
+    def reaches_joint_law(self, term: Term | None, sites: Sequence[Offset]) -> bool:
+        """Whether `joint_law` can give this table of finite states in reasonable memory."""
+        return True
+
     @abstractmethod
     def joint_law(
         self, theta: np.ndarray, term: Term | None, sites: Sequence[Offset], nodes: int

@@ -144,16 +144,24 @@ def _parts(node: Node) -> list[Apply]:
     return [node, *(part for argument in node.arguments for part in _parts(argument))]
 
 
+def _is_series(node: Apply) -> bool:
+    """Whether the node is one of this package's own callables, which are Legendre series."""
+    function = getattr(node.operation, "func", node.operation)
+    return (getattr(function, "__module__", None) or "").startswith("gibbsfield.")
+
+
 def is_opaque(term: Term) -> bool:
-    """Whether the term calls a Python function, which has no expression to read."""
-    return any(callable(part.operation) for part in _parts(term.node))
+    """Whether the term calls a user's function, which has no expression to read."""
+    return any(callable(part.operation) and not _is_series(part) for part in _parts(term.node))
 
 
 @lru_cache(maxsize=4096)
 def is_smooth(term: Term, interval: Interval) -> bool:
     """Whether the term is sure to have no jump, kink, pole or narrow peak on the interval."""
     return all(
-        isinstance(part.operation, str) and _operation_is_smooth(part, interval)
+        _operation_is_smooth(part, interval)
+        if isinstance(part.operation, str)
+        else _is_series(part)
         for part in _parts(term.node)
     )
 

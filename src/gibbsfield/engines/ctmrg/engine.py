@@ -26,6 +26,7 @@ from gibbsfield.model.model import Model
 # The reach. Past these a run takes more than seconds, and simulation is the better buy.
 _MOST_FRONT = 2**16  # states of the bonds across a statistic's box
 _LARGEST_FRONT = 2**19  # the same, once θ has asked for more nodes than usual
+_MOST_JOINT_FRONT = 2**17  # the same with the open sites of a joint law, which is found once
 _MOST_BONDS = 256  # states of a horizontal and a vertical bond together
 _MOST_NODES = 32
 _USUAL_NODES = 6  # assumed when the reach is judged, which is before θ is known
@@ -241,6 +242,12 @@ class CornerEngine(Engine):
         errors.slope += accuracy.covariance / 2 * abs(fine.slope)
         errors.variance += accuracy.covariance / 2 * abs(fine.variance)
         return [fine, coarse, *self.displaced(fine, errors)]
+
+    def reaches_joint_law(self, term: Term | None, sites: Sequence[Offset]) -> bool:
+        values = self.model.finite_states
+        width = int(np.ptp([*(term.sites if term else ()), *sites], axis=0)[1]) + 1
+        rank = max(map(len, term.diagram(values).train)) if term else 1
+        return len(values) ** (len(sites) + width + 1) * rank <= _MOST_JOINT_FRONT
 
     def joint_law(
         self, theta: np.ndarray, term: Term | None, sites: Sequence[Offset], nodes: int
