@@ -9,24 +9,27 @@ from numba import njit
 
 from gibbsfield.sampling.vectors import WORDS, add_where, count_bits, load, match_bytes, store
 
-_RUN = 8 * WORDS
+WORD_BITS = 64
+_RUN = 8 * WORDS  # words handled at once, so that two layers of a diagram stay in the cache
 
 
 def words_for(sites: int) -> int:
-    return -(-sites // (64 * WORDS)) * WORDS
+    """The words that hold a bit for each site, in whole vectors."""
+    return -(-sites // (WORD_BITS * WORDS)) * WORDS
 
 
 @njit(cache=True)
 def pack(codes: np.ndarray, planes: np.ndarray) -> None:
     """Set planes[replicate, state, word] from codes[replicate, site]."""
-    whole = codes.shape[1] // 64
+    whole = codes.shape[1] // WORD_BITS
     for row in range(len(codes)):
         field = codes[row]
         for state in range(planes.shape[1]):
             for word in range(whole):
-                planes[row, state, word] = match_bytes(field, 64 * word, state)
-            for site in range(64 * whole, len(field)):
-                planes[row, state, whole] |= np.uint64(field[site] == state) << np.uint64(site % 64)
+                planes[row, state, word] = match_bytes(field, WORD_BITS * word, state)
+            for site in range(WORD_BITS * whole, len(field)):
+                if field[site] == state:
+                    planes[row, state, whole] |= np.uint64(1) << np.uint64(site % WORD_BITS)
 
 
 @njit(cache=True)
@@ -43,26 +46,31 @@ def visit(
     """Fill counts[replicate, leaf]; or, if it is empty, add amounts[replicate, leaf] to
     field[replicate, anchor] at each placement.
     """
-    flat, q, length = planes.ravel(), planes.shape[1], planes.shape[2]
+    flat = planes.ravel()
+    _, q, length = planes.shape
     width = 0
     for layer in range(len(starts) - 1):
         width = max(width, starts[layer + 1] - starts[layer])
-    reached, tests = np.empty(2 * width * _RUN, np.uint64), np.empty(_RUN, np.uint64)
+    # For each node of this layer and of the next, the placements that have come to it.
+    reached = np.empty(2 * width * _RUN, np.uint64)
+    tests = np.empty(_RUN, np.uint64)  # the placements whose next site holds a given state
     for row in range(len(planes)):
         for first in range(0, len(anchors), _RUN):
             run = min(_RUN, len(anchors) - first)
-            now, after = 0, width * _RUN
+            now = 0
+            after = width * _RUN
             for w in range(0, run, WORDS):
                 store(reached, w, load(anchors, first + w))
             for layer in range(len(shifts)):
                 for node in range(starts[layer + 2] - starts[layer + 1]):
                     for w in range(0, run, WORDS):
                         store(reached, after + node * _RUN + w, load(anchors, first + w) & 0)
-                bit = shifts[layer] & 63
+                word, bit = divmod(shifts[layer], WORD_BITS)
                 for state in range(q):
-                    at = (row * q + state) * length + first + (shifts[layer] >> 6)
+                    at = (row * q + state) * length + first + word
                     for w in range(0, run, WORDS):
-                        carried = (load(flat, at + w + 1) << 1) << (63 - bit)
+                        # In two steps, since a shift by a whole word is undefined.
+                        carried = (load(flat, at + w + 1) << 1) << (WORD_BITS - 1 - bit)
                         store(tests, w, (load(flat, at + w) >> bit) | carried)
                     for node in range(starts[layer], starts[layer + 1]):
                         source = now + (node - starts[layer]) * _RUN
@@ -80,5 +88,5 @@ def visit(
                     counts[row, leaf] += total
                 else:
                     for w in range(run):
-                        place = row * 64 * len(anchors) + 64 * (first + w)
+                        place = WORD_BITS * (row * len(anchors) + first + w)
                         add_where(field, place, reached[np.uint64(at + w)], amounts[row, leaf])

@@ -15,7 +15,11 @@ from gibbsfield.windows import counting
 from gibbsfield.windows.window import Window
 
 MISSING = 255
-_NO_COUNTS, _NO_AMOUNTS = np.zeros((0, 0), np.int64), np.zeros((0, 0), np.float32)
+_USUAL_SPAN = 2  # a torus is extended at least this far, so that most terms share one packing
+_MARGIN = 1e-9  # keeps a correlation's logarithm finite, and not zero
+# Empty outputs, which tell `counting.visit` what is not wanted.
+_NO_COUNTS = np.zeros((0, 0), np.int64)
+_NO_AMOUNTS = np.zeros((0, 0), np.float32)
 _NO_FIELD = np.zeros(0, np.float32)
 
 
@@ -26,7 +30,9 @@ class Fields:
     """
 
     def __init__(self, data: np.ndarray, states: States, window: Window) -> None:
-        self.data, self.states, self.window = data, states, window
+        self.data = data
+        self.states = states
+        self.window = window
         self._packed: tuple[np.ndarray, np.ndarray, tuple[int, ...]] | None = None
         self._means: dict[Term, tuple[np.ndarray, int]] = {}
 
@@ -71,11 +77,13 @@ class Fields:
         return np.where(self.window.mask, self.data, some)
 
     def _planes(self, span: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:
+        """The bit strings [replicate, state, word], and the shape that they flatten."""
         if self._packed is None or (self.window.periodic and (span > self._packed[0]).any()):
-            span = np.maximum(span, 2 if self._packed is None else self._packed[0])
+            span = np.maximum(span, _USUAL_SPAN if self._packed is None else self._packed[0])
             codes = np.ascontiguousarray(self.window.extended(self.data, span))
             # A shifted read runs at most one whole field past the end.
-            words, q = counting.words_for(codes[0].size), len(self._values)
+            words = counting.words_for(codes[0].size)
+            q = len(self._values)
             memory = np.zeros((len(self) + 1) * q * words + WORDS, np.uint64)
             planes = memory[: len(self) * q * words].reshape(len(self), q, words)
             counting.pack(codes.reshape(len(self), -1), planes)
@@ -108,7 +116,8 @@ class Fields:
         its first corner. Returns float32 [replicate, *shape].
         """
         stored = self._planes(np.max([offsets.max(axis=0) for _, offsets, _ in layers], axis=0))[1]
-        field = np.zeros((len(self), 64 * counting.words_for(prod(stored))), np.float32)
+        padded = counting.WORD_BITS * counting.words_for(prod(stored))
+        field = np.zeros((len(self), padded), np.float32)
         for diagram, offsets, amounts in layers:
             amounts = np.ascontiguousarray(amounts, np.float32)
             self._visit(diagram, offsets, _NO_COUNTS, amounts, field.ravel())
@@ -124,14 +133,17 @@ class Fields:
         return values * valid, valid
 
     def _mean(self, term: Term) -> tuple[np.ndarray, int]:
+        """Each replicate's average of a term, and the number of its placements."""
         if term not in self._means:
             if self.continuous:
                 values, valid = self._evaluate(term)
-                total, placed = values.reshape(len(self), -1).sum(axis=1), int(valid.sum())
+                total = values.reshape(len(self), -1).sum(axis=1)
+                placed = int(valid.sum())
             else:
                 diagram = term.diagram(self._values)
                 counts = self.counts(diagram, term.offsets)
-                total, placed = (counts * diagram.leaves).sum(axis=1), int(counts[0].sum())
+                total = (counts * diagram.leaves).sum(axis=1)
+                placed = int(counts[0].sum())
             if not placed:
                 raise InputError(
                     f"the term {term} fits nowhere on the observed sites of a window of shape "
@@ -187,6 +199,15 @@ class Fields:
             varies = chance * pairs > 0
             result[varies, axis] = 1 - unlike[varies] / (chance * pairs)[varies]
         return result
+
+    @property
+    def correlation_lengths(self) -> np.ndarray:
+        return correlation_length(self.lag_one_correlation)
+
+
+def correlation_length(lag_one_correlation: np.ndarray) -> np.ndarray:
+    """The distance over which correlations would fall by a factor of e, if they fell evenly."""
+    return -1 / np.log(np.clip(lag_one_correlation, _MARGIN, 1 - _MARGIN))
 
 
 @cache

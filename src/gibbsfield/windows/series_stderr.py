@@ -2,15 +2,28 @@
 
 An estimator's error is a sum of site contributions. Their projections on the K smoothest
 patterns that are orthogonal to the constant have that sum's variance, and are nearly independent
-of it. Their mean square gives a t interval on K degrees of freedom.
+of it. Their mean square gives a t interval on K degrees of freedom. This is the series estimator
+of a long-run variance, here on a window of any outline.
 """
 
 import numpy as np
 
 from gibbsfield.windows.fields import Fields
+from gibbsfield.windows.pooled_stderr import pooled_spread
 
-_MOST_CELLS = 2**12
-_FEWEST, _MOST = 5, 255
+_MAX_CELLS = 2**12  # resolve the finest pattern, with over two cells to each half wave
+_MIN_PATTERNS = 5  # with fewer, Student's quantile grows faster than the bias falls
+_MAX_PATTERNS = 255  # Student's quantile is then within 0.5% of the normal one
+# K grows as |V|^(2/3), which balances its bias and its noise in the error of coverage. These
+# rates, and the correlation lengths past which K is cut, keep a 95% interval at 94–96%.
+_GROWTH = 2 / 3
+_CHAIN_RATE = 0.3
+_FIELD_RATE = 0.1
+_SHORT_CHAIN_CORRELATION = 3.0
+_SHORT_FIELD_CORRELATION = 0.65
+_NARROW_SPAN = 2  # a wider term is correlated with its own shifts, which cuts K as well
+_RIDGE = 1e-8
+_TIE = 1e-9  # relative; patterns whose roughness differs by less are equally smooth
 
 
 def spread(
@@ -20,53 +33,64 @@ def spread(
 
     `support` marks the sites that contribute, and `span` is how far one contribution reads.
     """
-    memo, key = fields.window.memo, ("patterns", np.packbits(support).tobytes(), span.tobytes())
-    if key not in memo:
-        memo[key] = _Patterns(support, span)
-    patterns: _Patterns = memo[key]
+    if fields.window.is_pooled:
+        variance, dof = pooled_spread(fields, contributions, support, span)
+    else:
+        variance, dof = _series_variance(fields, contributions, support, span)
+    # A statistic that never varied says nothing about its own spread.
+    return np.sqrt(np.where(variance > 0, variance, np.nan)), dof
+
+
+def _series_variance(
+    fields: Fields, contributions: np.ndarray, support: np.ndarray, span: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    key = "patterns", np.packbits(support).tobytes(), span.tobytes()
+    if key not in fields.window.memo:
+        fields.window.memo[key] = _Patterns(support, span)
+    patterns: _Patterns = fields.window.memo[key]
     if not len(patterns.norms):
         return np.full(len(fields), np.nan), np.zeros(len(fields))
     # The longer the correlations, the fewer patterns are smooth beside them.
-    lengths = -1 / np.log(np.clip(fields.lag_one_correlation, 1e-9, 1 - 1e-9))
-    share = np.minimum((3.0 if support.ndim == 1 else 0.65) / lengths, 1).prod(axis=1)
-    used = np.minimum(np.maximum(patterns.wanted * share, _FEWEST), len(patterns.norms)).astype(int)
+    short = _SHORT_CHAIN_CORRELATION if support.ndim == 1 else _SHORT_FIELD_CORRELATION
+    share = (short / np.maximum(fields.correlation_lengths, short)).prod(axis=1)
+    used = patterns.with_ties(np.maximum(patterns.wanted * share, _MIN_PATTERNS).astype(int))
     cells = patterns.coarsen(contributions).reshape(len(fields), -1)
     power = np.cumsum((cells @ patterns.basis).astype(float) ** 2, axis=1)
-    variance = patterns.sites * power[np.arange(len(fields)), used - 1] / patterns.norms[used - 1]
-    # A statistic that never varied says nothing about its own spread.
-    return np.sqrt(np.where(variance > 0, variance, np.nan)), used
+    total = power[np.arange(len(fields)), used - 1]
+    return patterns.sites * total / patterns.norms[used - 1], used
 
 
 class _Patterns:
+    """Products of cosines, smoothest first, made orthogonal to the constant and to each other.
+
+    No choice here looks at the order of the axes, so transposed data get the same patterns.
+
+    Attributes:
+        basis: [cell, pattern].
+        norms: The running sum of the patterns' squared lengths.
+    """
+
     def __init__(self, support: np.ndarray, span: np.ndarray) -> None:
         self.sites = int(np.count_nonzero(support))
-        rate = 0.3 if support.ndim == 1 else 0.1
-        self.wanted = rate * self.sites ** (2 / 3) / np.maximum((span + 2) / 4, 1).prod()
-        sides = np.array(support.shape)
-        self._block = np.ones_like(sides)
-        while (sides / self._block).prod() > _MOST_CELLS:
-            self._block[np.argmax(sides / self._block)] *= 2
+        rate = _CHAIN_RATE if support.ndim == 1 else _FIELD_RATE
+        widths = np.maximum((span + _NARROW_SPAN) / (2 * _NARROW_SPAN), 1)
+        self.wanted = rate * self.sites**_GROWTH / widths.prod()
+        self._block = _block_sides(support.shape)
         weights = self.coarsen(support[None].view(np.uint8), np.float32)[0]
-        count = min(int(np.clip(self.wanted, _FEWEST, _MOST)) + 1, int((weights > 0).sum()))
-        grids, roughness = [], np.zeros(())
-        for axis, block in enumerate(self._block):
-            seen = np.flatnonzero(weights.any(axis=tuple(set(range(weights.ndim)) - {axis})))
-            length = seen[-1] - seen[0] + 1
-            waves = np.arange(min(length, count))
-            at = (np.arange(weights.shape[axis]) - seen[0] + 0.5) / length
-            grids.append(np.cos(np.pi * np.outer(waves, at)))
-            roughness = np.add.outer(roughness, (waves / (length * block)) ** 2)
-        chosen = np.unravel_index(
-            np.argsort(roughness, axis=None, kind="stable")[:count], roughness.shape
-        )
-        basis = np.ones((count, 1))
-        for grid, waves in zip(grids, chosen, strict=True):
-            basis = (basis[:, :, None] * grid[waves][:, None, :]).reshape(count, -1)
+        most = int(np.clip(self.wanted, _MIN_PATTERNS, _MAX_PATTERNS))
+        cosines, roughness = _smoothest(weights, self._block, most + 1)
+        self._roughness = roughness[1:]
         # On an irregular outline the waves overlap. The ridge shrinks those that add nothing.
-        gram = (basis * weights.ravel()) @ basis.T
-        whiten = np.linalg.inv(np.linalg.cholesky(gram + 1e-8 * self.sites * np.eye(count)))[1:]
-        self.basis = (whiten @ basis).T.astype(np.float32)
+        gram = (cosines * weights.ravel()) @ cosines.T
+        ridge = _RIDGE * self.sites * np.eye(len(gram))
+        whiten = np.linalg.inv(np.linalg.cholesky(gram + ridge))[1:]
+        self.basis = (whiten @ cosines).T.astype(np.float32)
         self.norms = np.cumsum(((whiten @ gram) * whiten).sum(axis=1))
+
+    def with_ties(self, counts: np.ndarray) -> np.ndarray:
+        """Each count of patterns, raised so that it takes in all that are as smooth as its last."""
+        last = self._roughness[np.minimum(counts, len(self._roughness)) - 1]
+        return np.searchsorted(self._roughness, last * (1 + _TIE), side="right")
 
     def coarsen(self, array: np.ndarray, dtype: type | None = None) -> np.ndarray:
         """Sum over blocks, so that a large window costs no more patterns than a small one."""
@@ -74,3 +98,33 @@ class _Patterns:
             if block > 1:
                 array = np.add.reduceat(array, np.arange(0, array.shape[axis], block), axis, dtype)
         return array
+
+
+def _block_sides(shape: tuple[int, ...]) -> np.ndarray:
+    block = np.ones(len(shape), int)
+    while (cells := shape / block).prod() > _MAX_CELLS:
+        block[cells == cells.max()] *= 2
+    return block
+
+
+def _smoothest(weights: np.ndarray, block: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `count` smoothest products of cosines and any that tie, [pattern, cell], with their
+    roughness. `weights` counts the contributing sites of each cell.
+    """
+    count = min(count, int(np.count_nonzero(weights)))
+    along_axes = []
+    roughness = np.zeros(())
+    for axis, places in enumerate(np.nonzero(weights)):
+        length = np.ptp(places) + 1
+        waves = np.arange(min(length, count))
+        positions = (np.arange(weights.shape[axis]) - places.min() + 0.5) / length
+        along_axes.append(np.cos(np.pi * np.outer(waves, positions)))
+        roughness = np.add.outer(roughness, (waves / (length * block[axis])) ** 2)
+    order = np.argsort(roughness, axis=None)
+    ordered = roughness.ravel()[order]
+    count = int(np.searchsorted(ordered, ordered[count - 1] * (1 + _TIE), side="right"))
+    chosen = np.unravel_index(order[:count], roughness.shape)
+    patterns = np.ones((count, 1))
+    for cosines, waves in zip(along_axes, chosen, strict=True):
+        patterns = (patterns[:, :, None] * cosines[waves][:, None, :]).reshape(count, -1)
+    return patterns, ordered[:count]
