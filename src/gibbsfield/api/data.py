@@ -45,6 +45,7 @@ class Data:
     ) -> None:
         """`span` is that of the longest term, along each axis."""
         self._model = model
+        self._span = span
         self.pooled: list[tuple[str, slice]] = []
         data = as_labelled(data, model.dim)
         # Tori in a list are pooled as windows, which loses only the terms that wrap around.
@@ -113,6 +114,24 @@ class Data:
         """An evenly spaced sample of these replicates."""
         spaced = rows[:: ceil(len(rows) / _PILOT_REPLICATES)]
         return (fields for _, fields in self.blocks(window, spaced))
+
+    def only_field(self) -> Fields:
+        """The data where there is one replicate, pooled or not."""
+        ((window, rows),) = self.groups()
+        ((_, fields),) = self.blocks(window, rows)
+        return fields
+
+    def thinned(self, step: int) -> Fields:
+        """`only_field`, with every `step`-th site of each field along every axis, from the first."""
+        kept = (slice(None, None, step),) * self._model.dim
+        whole = self._array[0]
+        parts = {name: whole[place][kept] for name, place in self.pooled}
+        # A thinned torus closes up only if the step divides its sides.
+        closes = not any(side % step for side in self._shape)
+        boundary = self.boundary if closes else "infinite"
+        return Data(
+            self._model, parts or whole[kept], boundary, bool(parts), self._span
+        ).only_field()
 
     def _encode(self, array: np.ndarray) -> np.ndarray:
         """Continuous values as they are, and finite ones as positions among the states."""

@@ -20,6 +20,8 @@ from gibbsfield.fitting.status import Status
 from gibbsfield.inference import advice
 from gibbsfield.inference.bootstrap import bootstrap as resample
 from gibbsfield.inference.estimator_set import Columns, EstimatorSet, Results, describe
+from gibbsfield.inference.pooling import own_means, pooling_test
+from gibbsfield.inference.thinning import SMOOTH, find_thinning
 from gibbsfield.io.provenance import provenance
 from gibbsfield.model.families import as_model
 from gibbsfield.model.local import Statistics, total_span
@@ -29,12 +31,17 @@ _LEAST_BATCH = 24  # replicates from which a surrogate costs less than solving e
 _SMALL_WINDOW = 1024  # sites below which the normal intervals cover too seldom
 _BOOTSTRAP_DRAWS = 999  # leave a 95% limit a Monte Carlo error of 0.08 standard errors
 _LIMIT_ACCURACY = Accuracy(1e-5, 1e-3, noise=0.02)  # a standard error to three digits, or 1%
+# The advice lists unlike fields' own values while that takes a few lines.
+_MAX_FIELDS_LISTED = 12
+_MAX_POTENTIALS_LISTED = 4
 _STATUS_NAMES = np.array([status.name.lower() for status in Status], object)
 _EXTRAS = {
     "sites": "observed sites",
     "bootstrap": "bootstrap draws behind the efficient intervals and the p-values, or 0",
+    "p_pooled": "p-value of the test that the pooled fields share one law",
+    "thinning": "for a single field with no fit, a thinning at which one was found, or 0",
     "advice": "what to report",
-    "not_rejected": "true if a test of the model ran, and did not reject it",
+    "not_rejected": "true if a test of the model ran, and no test rejected it or the pooling",
 }
 
 
@@ -63,7 +70,8 @@ def estimate(
             own functions of a `Batch`.
         boundary: "infinite" or "periodic". By default what `sample` recorded, or "infinite".
         level: The intervals' coverage. The advice tests the model at one minus this.
-        pool: Take `data` as several fields, of any shapes, under one θ.
+        pool: Take `data` as several fields, of any shapes, under one θ. `p_pooled` then tests
+            whether they are alike, and the empirical interval allows for their differences.
         intervals: False gives the values alone, which is several times faster.
         bootstrap: Draws for the efficient intervals and the p-values; 0 for none. By default 999
             for a single field of under 1,024 sites whose status is "ok", unless the theory is
@@ -103,6 +111,8 @@ def estimate(
             done += len(part)
             if progress:
                 progress(done, len(observed))
+    if intervals:
+        _add_advice(estimator_set, observed, results.replicates.observed, columns)
     result = _dataset(estimator_set, columns)
     result.attrs["boundary"] = observed.boundary
     if observed.replicates is not None:
@@ -161,14 +171,52 @@ def _add_asymptotic_errors(estimator_set: EstimatorSet, results: Results) -> Non
         results.columns["stderr_asymptotic"][0, place] = np.sqrt(variance)
 
 
-def _dataset(estimator_set: EstimatorSet, columns: Columns) -> xr.Dataset:
+def _add_advice(
+    estimator_set: EstimatorSet, observed: Data, fields: Fields, columns: Columns
+) -> None:
+    """`fields` is the last block. It is read only if there is one replicate, and so no other."""
     problem = estimator_set.problem
     level = estimator_set.level
-    if "p_value" in columns:
-        columns["not_rejected"] = advice.not_rejected(columns, level)
-        if estimator_set.fit_place is not None:
-            names = list(problem.statistics)
-            columns["advice"] = advice.advise(columns, names, problem.in_span, level)
+    p_pooled = pooling_test(problem, fields)
+    columns["p_pooled"] = np.full(len(observed), p_pooled)
+    columns["not_rejected"] = advice.not_rejected(columns, level)
+    columns["thinning"] = np.zeros(len(observed), int)
+    paragraphs = []
+    if p_pooled < 1 - level:
+        paragraphs.append(advice.on_unlike_fields(p_pooled, _own_values(problem, observed, fields)))
+    if estimator_set.fit_place is not None:
+        columns["advice"] = advice.advise(columns, list(problem.statistics), problem.in_span, level)
+        paragraphs.insert(0, columns["advice"][0])
+        if len(observed) == 1 and _is_too_smooth(fields, columns["status"][0]):
+            found = find_thinning(problem, observed.thinned)
+            columns["thinning"][0] = found.step if found else 0
+            paragraphs.insert(1, advice.on_thinning(found))
+    if paragraphs:
+        columns.setdefault("advice", np.empty(1, object))[0] = " ".join(paragraphs)
+
+
+def _is_too_smooth(fields: Fields, status: int) -> bool:
+    """Whether thinning might give a fit. A chain has no phase transition to get away from."""
+    if len(fields.window.shape) == 1:
+        return False
+    # In a smooth image some states never meet, which can leave a large model with no solution.
+    never_meet = status == Status.NO_SOLUTION and fields.lag_one_correlation.mean() > SMOOTH
+    return never_meet or status == Status.NOT_CONVERGED
+
+
+def _own_values(
+    problem: EstimationProblem, observed: Data, fields: Fields
+) -> dict[str, dict[str, float]]:
+    if len(observed.pooled) > _MAX_FIELDS_LISTED:
+        return {}
+    functions = dict(problem.statistics)
+    if len(problem.model.basis) <= _MAX_POTENTIALS_LISTED:
+        functions |= {f"the potential {name}": f for name, f in problem.model.potential.items()}
+    return {name: own_means(fields, dict(observed.pooled), f) for name, f in functions.items()}
+
+
+def _dataset(estimator_set: EstimatorSet, columns: Columns) -> xr.Dataset:
+    problem = estimator_set.problem
     for name in ("status", "outcome"):
         columns[name] = _STATUS_NAMES[columns[name]]
     variables = {}
@@ -183,7 +231,7 @@ def _dataset(estimator_set: EstimatorSet, columns: Columns) -> xr.Dataset:
     attrs = provenance(
         model=problem.model.describe(),
         statistics={name: str(function) for name, function in problem.statistics.items()},
-        level=level,
+        level=estimator_set.level,
         seed=str(problem.seed),
         caveat=registry.caveats(estimator_set.estimators),
     )

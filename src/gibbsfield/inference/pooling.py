@@ -5,17 +5,20 @@ distant sites of one field are more alike than sites of different fields. That i
 unlike fields from correlated sites, so both forms of the test look for it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 from scipy import special
 
+from gibbsfield.errors import InputError
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.model.local import LocalFunction, total_span
 from gibbsfield.model.states import Interval
 from gibbsfield.model.vacuum import span_weights
 from gibbsfield.windows.fields import Fields
 from gibbsfield.windows.near_pairs import MIN_DOF, NearPairs, near_pairs
+from gibbsfield.windows.window import Window
 
 # Past either limit the potentials are left out, and the states stand for them.
 _MAX_POTENTIALS = 64
@@ -38,6 +41,19 @@ def pooling_test(problem: EstimationProblem, fields: Fields) -> float:
     p_value = _test(fields, [*own, *statistics])
     # A wide statistic may leave too few placements in short sequences.
     return _test(fields, own) if np.isnan(p_value) and statistics else p_value
+
+
+def own_means(
+    fields: Fields, places: Mapping[str, slice], function: LocalFunction
+) -> dict[str, float]:
+    """A function's plain average in each of the pooled fields that it fits in."""
+    means = {}
+    for name, rows in places.items():
+        mask = fields.window.observed[rows]
+        one = Fields(fields.data[:, rows], fields.states, Window(mask.shape, mask=mask))
+        with suppress(InputError):
+            means[name] = one.means([function]).item()
+    return means
 
 
 def _compared(
