@@ -138,9 +138,10 @@ class EstimatorSet:
         return {"theta_stderr": stderr, "theta_lower": theta - half, "theta_upper": theta + half}
 
     def _test(self, replicates: Replicates) -> Columns:
-        empirical = replicates.observed.means(self.problem.functions)
         if self.fit_place is None:
-            return {"p_value": np.nan * empirical, "p_joint": np.nan * empirical[:, 0]}
+            untested = np.full((len(replicates.observed), len(self.problem.functions)), np.nan)
+            return {"p_value": untested, "p_joint": untested[:, 0]}
+        empirical = replicates.observed.means(self.problem.functions)
         p_values = specification_test(self.problem, replicates.fit, empirical)
         return {"p_value": p_values.each, "p_joint": p_values.joint}
 
