@@ -122,7 +122,7 @@ class Data:
         return fields
 
     def thinned(self, step: int) -> Fields:
-        """`only_field`, with every `step`-th site of each field along every axis, from the first."""
+        """`only_field`, with each field's first and every `step`-th site along each axis."""
         kept = (slice(None, None, step),) * self._model.dim
         whole = self._array[0]
         parts = {name: whole[place][kept] for name, place in self.pooled}

@@ -26,6 +26,7 @@ from gibbsfield.io.provenance import provenance
 from gibbsfield.model.families import as_model
 from gibbsfield.model.local import Statistics, total_span
 from gibbsfield.model.model import Model
+from gibbsfield.windows.fields import Fields
 
 _LEAST_BATCH = 24  # replicates from which a surrogate costs less than solving each
 _SMALL_WINDOW = 1024  # sites below which the normal intervals cover too seldom

@@ -36,7 +36,7 @@ def needs_several_phases(problem: EstimationProblem, moments: np.ndarray) -> np.
 
 
 def greatest_kappa(states: np.ndarray) -> np.ndarray:
-    """Cohen's κ of adjacent sites in the planar Potts field's disordered phase, at its transition."""
+    """Cohen's κ of adjacent sites in the plane's disordered Potts phase, at its transition."""
     q = np.maximum(states, 2)
     angle = np.arccosh(np.maximum(np.sqrt(q) / 2, 1))  # zero where the transition is continuous
     product = (np.tanh(np.multiply.outer(angle, np.arange(1, _FACTORS + 1))) ** 2).prod(axis=-1)

@@ -91,5 +91,5 @@ def on_thinning(found: Thinning | None) -> str:
     return (
         f"Thinned by {step} along each axis (--thin {step}), these data do have a fit: "
         f"{found.sites:,} sites, γ = {found.gamma:.2f}{outside}. An offset of 1 in a statistic "
-        f"then means {step} of the present sites, so only a statistic of one site keeps its meaning."
+        f"then means {step} of the present sites, so only one-site statistics keep their meaning."
     )

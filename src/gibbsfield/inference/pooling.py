@@ -7,6 +7,7 @@ unlike fields from correlated sites, so both forms of the test look for it.
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import compress
 
 import numpy as np
 from scipy import special
@@ -15,7 +16,6 @@ from gibbsfield.errors import InputError
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.model.local import LocalFunction, total_span
 from gibbsfield.model.states import Interval
-from gibbsfield.model.vacuum import span_weights
 from gibbsfield.windows.fields import Fields
 from gibbsfield.windows.near_pairs import MIN_DOF, NearPairs, near_pairs
 from gibbsfield.windows.window import Window
@@ -65,16 +65,11 @@ def _compared(
     if not isinstance(model.states, Interval):
         origin = [(0,) * model.dim]
         own = [LocalFunction.from_table(origin, row) for row in np.eye(len(model.states))[1:]]
-    known = list(own)
     count = len(model.basis)
-    if not own or (count <= _MAX_POTENTIALS and count * fields.data.size <= _MAX_VALUES):
-        own += problem.moments.linearised(fields)
-        known += model.basis
-    statistics: list[LocalFunction] = []
-    for function in problem.functions:
-        if span_weights(function, [*known, *statistics], model.states) is None:
-            statistics.append(function)
-    return own, statistics
+    if own and (count > _MAX_POTENTIALS or count * fields.data.size > _MAX_VALUES):
+        return own, problem.functions
+    outside = list(compress(problem.functions, ~problem.in_span))
+    return own + problem.moments.linearised(fields), outside
 
 
 def _test(fields: Fields, functions: Sequence[LocalFunction]) -> float:
