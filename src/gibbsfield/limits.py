@@ -2,7 +2,8 @@
 
 DIMENSIONS = 4
 STATES = 64
-PARAMETERS = 256
+PARAMETERS = 256  # a search holds K×K matrices for each replicate
+CHAIN_PARAMETERS = 2**13  # of a full Markov family, which needs no search: proteins to order 2
 SITES = 2**28
 TERM_SITES = 128
 OFFSET = 256

@@ -8,7 +8,6 @@ from scipy import special
 from gibbsfield.fitting.model_fit import ModelFit
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.linalg import diagonal
-from gibbsfield.model.vacuum import span_weights
 
 # Edges add variance. Under this share of the limit's, it can only be noise in the edge terms.
 _LEAST_SHARE_OF_LIMIT = 0.5
@@ -51,9 +50,4 @@ def _joint(z: np.ndarray, correlation: np.ndarray, rank: int) -> np.ndarray:
 
 def _rank(problem: EstimationProblem) -> int:
     """How many statistics are independent of the potentials and each other, up to equivalence."""
-    model = problem.model
-    independent = list(model.basis)
-    for function in problem.functions:
-        if span_weights(function, independent, model.states) is None:
-            independent.append(function)
-    return len(independent) - len(model.basis)
+    return problem.model.span.count_outside(problem.functions)

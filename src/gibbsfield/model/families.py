@@ -8,11 +8,15 @@ from typing import Any
 import numpy as np
 
 from gibbsfield import calls, limits
-from gibbsfield.errors import InputError, LimitError
+from gibbsfield.errors import InputError
 from gibbsfield.model.expression import site_text
 from gibbsfield.model.local import offset_array
 from gibbsfield.model.model import Model
 from gibbsfield.model.states import Interval
+from gibbsfield.model.words import check_histories, check_parameter_count
+
+_MAX_ORDER = 16  # Far past the limit on histories; it keeps their number quick to compute.
+_MAX_DEGREE = 8  # Higher powers are too nearly dependent for θ to be found in floats.
 
 
 def _whole(name: str, value: Any, least: int, most: int) -> int:
@@ -42,11 +46,6 @@ def _states(q: int) -> list[int]:
 
 def _indicators(q: int, dim: int) -> dict[str, str]:
     return {f"state{s}": f"{_origin(dim)}=={s}" for s in _states(q)[1:]}
-
-
-def _check_count(parameters: int) -> None:
-    if parameters > limits.PARAMETERS:
-        raise LimitError(f"{parameters} parameters are more than the limit of {limits.PARAMETERS}")
 
 
 def ising(dim: int = 2) -> Model:
@@ -87,7 +86,8 @@ def pairwise(q: int = 2, offsets: Sequence[Sequence[int]] = ((0, 1), (1, 0))) ->
     """Any site table, and any table for the pair (x[0], x[offset]) at each offset."""
     lags = offset_array(offsets)
     potential = _indicators(q, lags.shape[1])
-    _check_count((q - 1) * (1 + (q - 1) * len(lags)))
+    is_full_chain = lags.shape == (1, 1) and abs(lags.item()) == 1
+    check_parameter_count((q - 1) * (1 + (q - 1) * len(lags)), is_full_chain)
     for lag, a, b in product(lags, range(1, q), range(1, q)):
         name = f"pair{a}_{b}_at_" + "_".join(map(str, lag)).replace("-", "m")
         potential[name] = _pairs(f"({{}}=={a})*({{}}=={b})", [lag])
@@ -97,7 +97,9 @@ def pairwise(q: int = 2, offsets: Sequence[Sequence[int]] = ((0, 1), (1, 0))) ->
 def markov(q: int = 2, order: int = 1) -> Model:
     """All Markov chains of an order. A parameter's name is its word, with x for any state."""
     states = _states(q)
-    _check_count((q - 1) * q ** _whole("order", order, 0, 16))
+    order = _whole("order", order, 0, _MAX_ORDER)
+    check_parameter_count((q - 1) * q**order, is_full_chain=True)
+    check_histories(q, order)
     potential = {}
     for word in product(states[1:], *[states] * order):
         name = "word_" + "_".join(str(state or "x") for state in word).rstrip("_x")
@@ -108,14 +110,14 @@ def markov(q: int = 2, order: int = 1) -> Model:
 def reversible(q: int = 3) -> Model:
     """All reversible Markov chains, with the symmetrised pair indicators as the basis."""
     pairs = list(combinations_with_replacement(_states(q), 2))[1:]
-    _check_count(len(pairs))
+    check_parameter_count(len(pairs), is_full_chain=False)
     either = "(x[0]=={0} and x[1]=={1} or x[0]=={1} and x[1]=={0})"
     return Model(_states(q), {f"pair{a}_{b}": either.format(a, b) for a, b in pairs})
 
 
 def sieve(degree: int = 2, dim: int = 2, low: float = 0.0, high: float = 1.0) -> Model:
     """Continuous nearest-neighbour fields with any clique polynomials of `degree` in each site."""
-    powers = range(1, _whole("degree", degree, 1, 8) + 1)
+    powers = range(1, _whole("degree", degree, 1, _MAX_DEGREE) + 1)
     interval = Interval(low, high)
     unit = f"((2*{{}} - {float(low + high)!r})/{float(high - low)!r})"
     potential = {f"site{a}": f"{unit.format(_origin(dim))}**{a}" for a in powers}

@@ -8,12 +8,13 @@ import numpy as np
 
 from gibbsfield import limits
 from gibbsfield.errors import InputError, LimitError
-from gibbsfield.model import vacuum
 from gibbsfield.model.cliques import Cliques, is_clique
 from gibbsfield.model.conditional import Conditional, neighbourhood
 from gibbsfield.model.labelled import by_name
 from gibbsfield.model.local import LocalFunction, Statistics, named_functions, total_span
+from gibbsfield.model.span import Span
 from gibbsfield.model.states import Interval, Values, as_states
+from gibbsfield.model.words import WordBasis, check_parameter_count, word_basis
 
 Theta = Sequence[float] | Mapping[str, float] | np.ndarray
 
@@ -32,15 +33,16 @@ class Model:
     def __init__(self, states: Sequence[float] | Interval, potential: Statistics) -> None:
         self.states = as_states(states)
         self.potential = named_functions(potential, kind="potential")
-        if len(self.potential) > limits.PARAMETERS:
-            raise LimitError(f"a model has at most {limits.PARAMETERS} parameters")
+        check_parameter_count(len(self.potential), is_full_chain=True)
         self.parameters = list(self.potential)
         self.basis = list(self.potential.values())
         self.reach = total_span(self.basis)
         self.dim = len(self.reach)
         if isinstance(self.states, Interval):
             self.cliques = Cliques(self.basis, self.states)
-        vacuum.check_independent(self.potential, self.states)
+        self.span = Span(self.basis, self.states)
+        check_parameter_count(len(self.basis), self.is_full_chain)
+        self.span.check_independent(self.parameters)
 
     def __repr__(self) -> str:
         return f"Model(states={self.states!r}, potential={self.describe()['potential']!r})"
@@ -70,7 +72,29 @@ class Model:
         return all(is_clique(term) for function in self.basis for term in function.terms)
 
     @cached_property
+    def words(self) -> WordBasis | None:
+        """The potentials as functions of a chain's words; None unless this is a finite chain."""
+        if self.dim > 1 or isinstance(self.states, Interval):
+            return None
+        return word_basis(self.basis, self.states, self.span)
+
+    @property
+    def is_full_chain(self) -> bool:
+        """Whether the family holds all Markov chains of some order."""
+        return self.words is not None and self.words.is_full
+
+    @property
+    def is_large(self) -> bool:
+        """Whether it has too many parameters for anything but a chain's closed form."""
+        return len(self.basis) > limits.PARAMETERS
+
+    @cached_property
     def conditional(self) -> Conditional:
+        if self.is_large:
+            raise LimitError(
+                f"this takes a model of at most {limits.PARAMETERS} parameters; a larger Markov "
+                "family can be compared, and fitted by empirical, efficient and adaptive"
+            )
         return Conditional(self.basis, self.finite_states)
 
     @cached_property
@@ -135,4 +159,4 @@ class Model:
 
     def span_weights(self, function: LocalFunction) -> np.ndarray | None:
         """Return w with f ≈ w·Φ up to equivalence, or None if f is outside the span."""
-        return vacuum.span_weights(function, self.basis, self.states)
+        return self.span.weights(function)

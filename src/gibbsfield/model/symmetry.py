@@ -10,6 +10,9 @@ from gibbsfield.model.local import LocalFunction
 from gibbsfield.model.model import Model
 from gibbsfield.model.vacuum import Form, form_matrix, moebius
 
+_CANCELLED = 1e-9  # beside the potentials' size, a change this small is rounding
+_WEIGHT_DIGITS = 12  # rounding to these makes whole weights whole
+
 
 @dataclass(frozen=True)
 class Symmetry:
@@ -49,10 +52,11 @@ def invariant(model: Model, *generators: Symmetry) -> Model:
     # A column that earlier ones can cancel gives one invariant, with small whole weights.
     for k in range(count):
         weights = np.linalg.lstsq(change[:, moving], -change[:, k])[0]
-        if np.linalg.norm(change[:, moving] @ weights + change[:, k]) > 1e-9 * abs(own).max():
+        if np.linalg.norm(change[:, moving] @ weights + change[:, k]) > _CANCELLED * abs(own).max():
             moving.append(k)
             continue
-        parts = [(j, w) for j, w in zip(moving, weights.round(12), strict=True) if w] + [(k, 1.0)]
+        rounded = zip(moving, weights.round(_WEIGHT_DIGITS), strict=True)
+        parts = [(j, w) for j, w in rounded if w] + [(k, 1.0)]
         name = "_and_".join(model.parameters[j] for j, _ in parts)
         potential[name] = sum((model.basis[j] * w for j, w in parts), LocalFunction(()))
     if not potential:

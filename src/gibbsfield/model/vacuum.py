@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,13 @@ from gibbsfield.model.local import FunctionLike, LocalFunction, Term, as_functio
 from gibbsfield.model.states import Interval, States, Values, as_states
 
 Form = dict[Hashable, np.ndarray]
-_EXPAND_UP_TO = 2**16
-_TOLERANCE = 1e-9
+Coordinates = dict[tuple[Hashable, int], float]  # by a part's key and the place in its table
+
+# A term is wide past either of these: its table, or the subsets of its sites, would be too many.
+_MAX_PATTERNS = 2**16
+_MAX_SITES = 12
+_NODES = 12  # stand for an interval; they tell polynomials apart up to degree 11
+_ROUNDING = 1e-12  # beside the size of g, this much is left when g − g∘τ cancels
 
 
 def moebius(tables: Iterable[tuple[Sequence[Offset], np.ndarray]]) -> Form:
@@ -26,13 +30,14 @@ def moebius(tables: Iterable[tuple[Sequence[Offset], np.ndarray]]) -> Form:
     form: Form = defaultdict(lambda: np.zeros(()))
     for sites, table in tables:
         order = sorted(range(len(sites)), key=lambda i: sites[i])
-        points, parts = np.array(sites)[order], np.array(table, float).transpose(order)
+        points = np.array(sites)[order]
+        parts = np.array(table, float).transpose(order)
         for axis in range(parts.ndim):
-            view = np.moveaxis(parts, axis, 0)
+            view = parts.swapaxes(axis, 0)
             view[1:] -= view[0]
-        for chosen in product((False, True), repeat=parts.ndim):
-            part = parts[tuple(slice(1, None) if keep else 0 for keep in chosen)]
-            if any(chosen) and part.any():
+        for chosen in sorted(set(map(tuple, (np.argwhere(parts) > 0).tolist()))):
+            if any(chosen):
+                part = parts[tuple(slice(1, None) if keep else 0 for keep in chosen)]
                 subset = points[list(chosen)]
                 key = tuple(map(tuple, (subset - subset[0]).tolist()))
                 form[key] = form[key] + part
@@ -40,19 +45,28 @@ def moebius(tables: Iterable[tuple[Sequence[Offset], np.ndarray]]) -> Form:
 
 
 def _is_wide(term: Term, values: Values) -> bool:
-    return len(values) ** len(term.sites) > _EXPAND_UP_TO or len(term.sites) > 12
+    return len(values) ** len(term.sites) > _MAX_PATTERNS or len(term.sites) > _MAX_SITES
 
 
-def _form(function: LocalFunction, values: Values) -> Form:
-    """A wide term is not expanded: it cancels only against its own multiples and shifts."""
-    narrow = [term for term in function.terms if not _is_wide(term, values)]
-    form = moebius((term.sites, term.table(values)) for term in narrow)
-    for term in function.terms:
-        if term not in narrow:
-            unscaled = str(LocalFunction((Term(term.node),)).shifted([-i for i in term.sites[0]]))
-            key = unscaled, callables(term.node)  # Two callables may have the same name.
-            form[key] = form.get(key, 0) + np.array([term.factor])
-    return form
+def coordinates(function: LocalFunction, states: States) -> Coordinates:
+    """The entries of the vacuum form that are not zero.
+
+    A wide term is not expanded: it cancels only against its own multiples and shifts.
+    """
+    values = states.nodes(_NODES) if isinstance(states, Interval) else states
+    wide = [term for term in function.terms if _is_wide(term, values)]
+    tables = [(term.sites, term.table(values)) for term in function.terms if term not in wide]
+    form = moebius(tables)
+    for term in wide:
+        unscaled = str(LocalFunction((Term(term.node),)).shifted([-i for i in term.sites[0]]))
+        key = unscaled, callables(term.node)  # Two callables may have the same name.
+        form[key] = form.get(key, 0) + np.array([term.factor])
+    size = max((abs(table).max() for _, table in tables), default=0)
+    return {
+        (key, place): part.item(place)
+        for key, part in form.items()
+        for place in np.flatnonzero(abs(part) > _ROUNDING * size).tolist()
+    }
 
 
 def form_matrix(forms: Sequence[Form]) -> np.ndarray:
@@ -64,48 +78,6 @@ def form_matrix(forms: Sequence[Form]) -> np.ndarray:
         for key, part in form.items():
             matrix[starts[key] : starts[key] + part.size, column] = part.ravel()
     return matrix
-
-
-def _matrix(functions: Sequence[LocalFunction], states: States) -> np.ndarray:
-    values = states.nodes(12) if isinstance(states, Interval) else states
-    matrix = form_matrix([_form(function, values) for function in functions])
-    for column, function in zip(matrix.T, functions, strict=True):
-        # What is left when g − g∘τ cancels is rounding, to be judged against the size of g.
-        tables = [term.table(values) for term in function.terms if not _is_wide(term, values)]
-        column[abs(column) < 1e-12 * max((abs(table).max() for table in tables), default=0)] = 0
-    return matrix
-
-
-def _solve(basis: np.ndarray, target: np.ndarray) -> np.ndarray | None:
-    norms = np.linalg.norm(basis, axis=0)
-    weights = np.linalg.lstsq(basis / norms, target)[0]
-    weights[abs(weights) < 1e-11 * np.linalg.norm(target)] = 0
-    misfit = np.linalg.norm(basis @ (weights / norms) - target)
-    return weights / norms if misfit <= _TOLERANCE * np.linalg.norm(target) else None
-
-
-def span_weights(
-    function: LocalFunction, basis: Sequence[LocalFunction], states: States
-) -> np.ndarray | None:
-    """Return w with f ≈ Σ w·basis up to equivalence, or None if f is outside the span."""
-    matrix = _matrix([*basis, function], states)
-    return _solve(matrix[:, :-1], matrix[:, -1])
-
-
-def check_independent(basis: dict[str, LocalFunction], states: States) -> None:
-    """Refuse a basis in which some combination is equivalent to zero."""
-    names, matrix = list(basis), _matrix(list(basis.values()), states)
-    pivots = abs(np.diag(np.linalg.qr(matrix, mode="r")))
-    for k, name in enumerate(names):
-        if k < len(pivots) and pivots[k] > _TOLERANCE * np.linalg.norm(matrix[:, k]):
-            continue
-        weights = _solve(matrix[:, :k], matrix[:, k])
-        pairs = zip([] if weights is None else weights, names, strict=False)
-        combination = " + ".join(f"{weight:.6g}*{other}" for weight, other in pairs if weight)
-        raise InputError(
-            f"the potential {name!r} is equivalent to {combination or 'a constant'}, "
-            "so θ is not identifiable; remove it"
-        )
 
 
 def _rolled(table: np.ndarray, states: int) -> np.ndarray:
@@ -130,7 +102,7 @@ def vacuum_form(function: FunctionLike, states: Any, vacuum: float | None = None
     scale = max((abs(part).max() for part in form.values()), default=0)
     result = LocalFunction(())
     for sites, part in form.items():
-        if abs(part).max() > 1e-12 * scale:
+        if abs(part).max() > _ROUNDING * scale:
             table = _rolled(np.pad(part, (1, 0)), first)
             result += LocalFunction.from_table(sites, table)  # type: ignore[arg-type]
     return result
@@ -138,4 +110,4 @@ def vacuum_form(function: FunctionLike, states: Any, vacuum: float | None = None
 
 def equivalent(first: FunctionLike, second: FunctionLike, states: Any) -> bool:
     """Whether two local functions define the same Gibbs fields."""
-    return not _matrix([as_function(first) - second], as_states(states)).any()
+    return not coordinates(as_function(first) - second, as_states(states))
