@@ -52,9 +52,9 @@ def test_an_open_path_gives_it_up_to_its_two_ends(length):
 
 
 def test_reversible_chains_give_the_symmetrised_estimator():
-    x = path(300)
-    counts = pair_counts(x[:-1], x[1:])
-    found = efficient(gf.reversible(3), x)
+    x = path(300, boundary="periodic")
+    counts = pair_counts(x, np.roll(x, -1))
+    found = efficient(gf.reversible(3), x, boundary="periodic")
     assert found == pytest.approx(chain_mean(counts + counts.T), abs=1e-9)
     assert abs(found - chain_mean(counts)) > 1e-4
 

@@ -44,6 +44,7 @@ class Uncertainty:
     empirical_stderr_asymptotic: np.ndarray
     difference_covariance: np.ndarray  # of f̂ − T: [replicate, statistic, statistic]
     difference_variance_asymptotic: np.ndarray
+    theta_covariance: np.ndarray | None = None  # [replicate, parameter, parameter], from a search
 
 
 @dataclass(frozen=True)
@@ -96,8 +97,8 @@ class Covariances:
     ) -> Uncertainty:
         """The delta method. The numerical `error` of θ̂ and T is part of their standard errors."""
         count = self._parameters
-        of_fit = abs(diagonal(transformed(slope, on_window[:, :count, :count])))
-        theta_stderr, stderr = np.split(np.sqrt(of_fit + error**2), [count], axis=1)
+        of_fit = transformed(slope, on_window[:, :count, :count])
+        theta_stderr, stderr = np.split(np.sqrt(abs(diagonal(of_fit)) + error**2), [count], axis=1)
         bound = diagonal(transformed(slope[:, count:], limit[:, :count, :count]))
         # A statistic whose variance is unknown must not spoil the others'.
         difference = transformed(_residual_rows(slope[:, count:]), np.nan_to_num(on_window))
@@ -109,6 +110,7 @@ class Covariances:
             empirical_stderr_asymptotic=np.sqrt(diagonal(limit)[:, count:]),
             difference_covariance=difference,
             difference_variance_asymptotic=diagonal(limit)[:, count:] - bound,
+            theta_covariance=of_fit[:, :count, :count],
         )
 
     def _residuals(self, theta: np.ndarray, slope: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,16 +1,19 @@
 """The model at θ̂ = U⁻¹(Φ̂) (Janžura 2014, §7), which estimators, tests and the bootstrap share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from gibbsfield.fitting.chains.fitter import WordFitter
+from gibbsfield.fitting.chains.word_fit import WordFit
 from gibbsfield.fitting.covariance import Covariances, Uncertainty
 from gibbsfield.fitting.interpolation import InterpolateOrSolve
 from gibbsfield.fitting.maps import MomentsToFit
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.fitting.pseudolikelihood import PseudoLikelihood
+from gibbsfield.fitting.solution import Solution
 from gibbsfield.fitting.status import Status
 from gibbsfield.model.model import Model
 from gibbsfield.model.region import is_outside_region
@@ -23,11 +26,16 @@ _STRONGEST_START = 1.2
 _START_SHRINKAGE = 0.85
 _MAX_SHRINKINGS = 20
 _STARTING_FIELDS = 9  # of the pilot, whose median start serves its centre
+# A chain's γ restricts nothing, and is left out past this many neighbourhoods × parameters.
+_MAX_GAMMA_SIZE = 2**18
 
 
 @dataclass(frozen=True, eq=False)
 class ModelFit:
-    """One fit for each replicate, read-only. Where there is none, its numbers are NaN."""
+    """One fit for each replicate, read-only. Where there is none, its numbers are NaN.
+
+    In a chain's limiting fit, some components of θ̂ are infinite, or NaN if nothing decides them.
+    """
 
     moments: np.ndarray  # Φ̂: [replicate, parameter]
     theta: np.ndarray  # θ̂: [replicate, parameter]
@@ -37,9 +45,17 @@ class ModelFit:
     gamma: np.ndarray
     status: np.ndarray
     find_uncertainty: Callable[[], Uncertainty] = field(repr=False)
+    word_fits: Mapping[int, WordFit] = field(repr=False)  # by row, those that took no search
 
     def __post_init__(self) -> None:
         _freeze(self)
+
+    @property
+    def is_regular(self) -> np.ndarray:
+        """Whether samplers and engines can take θ̂: it is finite, and not of a large family."""
+        searched = ~np.isin(np.arange(len(self.status)), list(self.word_fits))
+        has_slope = np.isfinite(self.slope[:, 0, 0])
+        return (self.status < Status.NO_SOLUTION) & (searched | has_slope)
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
@@ -50,7 +66,90 @@ class ModelFit:
 
 
 class ModelFitter:
-    """Fits a problem's model to fields on one window."""
+    """Fits a problem's model to fields on one window.
+
+    A full Markov family needs no search, though a batch's surrogate is quicker still. Any chain's
+    limiting fit comes from its words too.
+    """
+
+    def __init__(self, problem: EstimationProblem, window: Window) -> None:
+        model = problem.model
+        self._problem = problem
+        self._from_words = None
+        wanted = model.is_large or (problem.limiting_fits and problem.engine_name == "auto")
+        if wanted and model.words is not None and WordFitter.reaches(model.words, window):
+            self._from_words = WordFitter(model.words, problem.functions, window)
+        is_closed_form = wanted and model.is_full_chain and problem.effort.thorough
+        self._search = None if is_closed_form or model.is_large else _Search(problem, window)
+
+    def __call__(self, fields: Fields, moments: np.ndarray) -> ModelFit:
+        count = moments.shape[1]
+        found = self._search(fields, moments) if self._search else self._unsolved(len(fields))
+        word_fits = {}
+        if self._from_words:
+            word_fits = self._from_words(fields, moments, found.status == Status.OK)
+        found.status[list(word_fits)] = Status.NO_SOLUTION  # Nothing of the search stands there.
+        found.value[list(word_fits)] = np.nan
+        fitted = {row: fit for row, fit in word_fits.items() if fit is not None}
+        find_uncertainty = partial(self._uncertainty, moments, found, fitted)
+        if fitted:
+            moments, found = self._with_word_fits(moments, found, fitted)
+        theta = found.value[:, :count]
+        gamma, status = judge_region(self._problem, theta, found.status)
+        return ModelFit(
+            moments=moments,
+            theta=theta,
+            value=found.value[:, count:],
+            value_error=found.error[:, count:],
+            slope=found.slope,
+            gamma=gamma,
+            status=status,
+            find_uncertainty=find_uncertainty,
+            word_fits=fitted,
+        )
+
+    def _unsolved(self, rows: int) -> Solution:
+        """Its slope is NaN, and takes no memory however large the family."""
+        parameters = len(self._problem.model.basis)
+        outputs = parameters + len(self._problem.statistics)
+        unsolved = Solution.blank(rows, outputs, 1)
+        unsolved.slope = np.broadcast_to(np.nan, (rows, outputs, parameters))
+        return unsolved
+
+    def _with_word_fits(
+        self, moments: np.ndarray, found: Solution, fits: Mapping[int, WordFit]
+    ) -> tuple[np.ndarray, Solution]:
+        is_large = self._problem.model.is_large
+        moments = moments.copy()
+        slope = found.slope if is_large else found.slope.copy()
+        found = Solution(found.value.copy(), found.error.copy(), slope, found.status.copy())
+        for row, fit in fits.items():
+            moments[row] = fit.moments
+            found.value[row] = np.concatenate([fit.theta, fit.value])
+            found.error[row] = 0
+            found.status[row] = Status.OK
+            if not is_large:
+                found.slope[row] = np.nan if fit.is_limit else fit.slope()
+        return moments, found
+
+    def _uncertainty(
+        self, moments: np.ndarray, searched: Solution, fits: Mapping[int, WordFit]
+    ) -> Uncertainty:
+        if self._search:
+            found = self._search.covariances(moments, searched)
+        else:
+            rows, parameters = moments.shape
+            found = _unknown_uncertainty(rows, parameters, len(self._problem.statistics))
+        own = {fit: fit.uncertainty(~self._problem.in_span) for fit in set(fits.values())}
+        for row, fit in fits.items():
+            for name, part in vars(own[fit]).items():
+                if part is not None:
+                    getattr(found, name)[row] = part
+        return found
+
+
+class _Search:
+    """Newton's search for θ̂, or for a batch a surrogate of it."""
 
     def __init__(self, problem: EstimationProblem, window: Window) -> None:
         self._problem = problem
@@ -65,7 +164,7 @@ class ModelFitter:
         self._fit = InterpolateOrSolve(MomentsToFit(problem, window.sites), pilot, guess)
 
     @cached_property
-    def _covariances(self) -> Covariances:
+    def covariances(self) -> Covariances:
         return Covariances(self._problem, self._window, self._fit.bulk)
 
     def _guesses(self, fields: Fields) -> np.ndarray:
@@ -73,21 +172,23 @@ class ModelFitter:
         theta = _start(self._problem.model, fields)
         return np.pad(theta, [(0, 0), (0, len(self._problem.statistics))])
 
-    def __call__(self, fields: Fields, moments: np.ndarray) -> ModelFit:
-        found = self._fit(moments, lambda: self._guesses(fields))
-        count = moments.shape[1]
-        theta = found.value[:, :count]
-        gamma, status = judge_region(self._problem, theta, found.status)
-        return ModelFit(
-            moments=moments,
-            theta=theta,
-            value=found.value[:, count:],
-            value_error=found.error[:, count:],
-            slope=found.slope,
-            gamma=gamma,
-            status=status,
-            find_uncertainty=lambda: self._covariances(moments, found),
-        )
+    def __call__(self, fields: Fields, moments: np.ndarray) -> Solution:
+        return self._fit(moments, lambda: self._guesses(fields))
+
+
+def _unknown_uncertainty(rows: int, parameters: int, statistics: int) -> Uncertainty:
+    def unknown(*shape: int) -> np.ndarray:
+        return np.full((rows, *shape), np.nan)
+
+    return Uncertainty(
+        theta_stderr=unknown(parameters),
+        stderr=unknown(statistics),
+        stderr_asymptotic=unknown(statistics),
+        empirical_stderr=unknown(statistics),
+        empirical_stderr_asymptotic=unknown(statistics),
+        difference_covariance=unknown(statistics, statistics),
+        difference_variance_asymptotic=unknown(statistics),
+    )
 
 
 def judge_region(
@@ -101,12 +202,20 @@ def judge_region(
     model = problem.model
     gamma = np.full(len(theta), np.nan)
     known = np.isfinite(theta).all(axis=1)
+    if not known.any() or (model.is_full_chain and has_costly_gamma(model)):
+        return gamma, status.astype(np.int8)
     if problem.effort.thorough or not model.continuous:
         gamma[known] = model.influences(theta[known]).sum(axis=1)
     elif model.dim > 1:
         gamma[known] = model.cliques.influences(theta[known], coarse=True).sum(axis=1)
     outside = (status == Status.OK) & is_outside_region(model, gamma)
     return gamma, np.where(outside, Status.OUTSIDE_DOBRUSHIN, status).astype(np.int8)
+
+
+def has_costly_gamma(model: Model) -> bool:
+    """For a finite chain."""
+    neighbourhoods = len(model.finite_states) ** int(2 * model.reach[0])
+    return model.is_large or neighbourhoods * len(model.basis) > _MAX_GAMMA_SIZE
 
 
 def _start(model: Model, fields: Fields) -> np.ndarray:

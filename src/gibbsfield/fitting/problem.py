@@ -3,16 +3,18 @@
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from gibbsfield.engines.base import Engine
 from gibbsfield.engines.choice import choose_engine
+from gibbsfield.fitting.chains.moments import WordMoments
 from gibbsfield.fitting.effort import SINGLE_FIELD, Effort
 from gibbsfield.fitting.moments import Moments, moments_of
 from gibbsfield.model.local import LocalFunction
 from gibbsfield.model.model import Model
+from gibbsfield.model.words import WordBasis
 from gibbsfield.windows.fields import Fields
 
 Part = TypeVar("Part")
@@ -24,6 +26,9 @@ class EstimationProblem:
 
     `pilot` yields fields like those to come, if many are. They only place the nodes of surrogates,
     so that a replicate's result does not depend on which others share its batch.
+
+    With `limiting_fits`, a chain in which a word never occurs is fitted with probability 0 for it.
+    Its θ̂ is then infinite, so studies and the bootstrap count it as having no fit.
     """
 
     model: Model
@@ -32,6 +37,7 @@ class EstimationProblem:
     engine_name: str = "auto"
     pilot: Callable[[], Iterable[Fields]] = tuple
     effort: Effort = SINGLE_FIELD
+    limiting_fits: bool = False
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -45,6 +51,9 @@ class EstimationProblem:
     @cached_property
     def moments(self) -> Moments:
         """Gives Φ̂ from fields."""
+        if self.model.is_large:
+            # It cannot be linearised for `Edges`, which no large family comes near.
+            return cast(Moments, WordMoments(cast(WordBasis, self.model.words)))
         return moments_of(self.model.basis, self.model.states)
 
     @cached_property

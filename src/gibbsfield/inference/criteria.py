@@ -12,13 +12,16 @@ import numpy as np
 
 from gibbsfield.engines.base import Accuracy
 from gibbsfield.engines.theory_at_theta import TheoryAtTheta
-from gibbsfield.fitting.model_fit import ModelFit, ModelFitter
+from gibbsfield.fitting.chains.moments import WordMoments
+from gibbsfield.fitting.model_fit import ModelFit, ModelFitter, has_costly_gamma
 from gibbsfield.fitting.moments import Moments, moments_of
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.fitting.status import Status
+from gibbsfield.inference.chain_criteria import Likelihood, MarkovOrders
 from gibbsfield.linalg import inverse
 from gibbsfield.model.local import LocalFunction
 from gibbsfield.model.model import Model
+from gibbsfield.model.words import WordBasis
 from gibbsfield.windows.edges import Edges
 from gibbsfield.windows.fields import Fields
 
@@ -46,17 +49,24 @@ def information_criteria(
     models: Sequence[Model], field: Fields, seed: int
 ) -> dict[str, np.ndarray]:
     """Columns with a row for each model. One with no fit has NaN, and no rank."""
-    # All models read the same tables, or their likelihoods would differ by the tables' noise.
-    moments = moments_of([phi for model in models for phi in model.basis], field.states)
-    observed = moments(field)
+    orders = MarkovOrders(field)
+    searched = _searched_moments(models, field)
     rows = []
-    start = 0
     for model in models:
-        own = _OwnPart(moments, slice(start, start + len(model.basis)))
-        start += len(model.basis)
-        problem = EstimationProblem(model, {}, seed)
-        fit = ModelFitter(problem, field.window)(field, observed[:, own.columns])
-        rows.append(_row(problem, field, fit, own))
+        problem = EstimationProblem(model, {}, seed, limiting_fits=True)
+        words = model.words
+        if words and words.is_full:
+            gamma = _gamma_of_full_chain(problem, words, field)
+            rows.append(_row(model, orders.full(words.order), gamma, Status.OK))
+            continue
+        own, observed = searched[model]
+        fit = ModelFitter(problem, field.window)(field, observed)
+        found = Likelihood()
+        if words and fit.word_fits:
+            found = orders.submodel(words.order, fit.word_fits[0].chain.step, len(model.basis))
+        elif fit.is_regular[0]:
+            found = _at_theta(problem, field, fit, own)
+        rows.append(_row(model, found, fit.gamma[0], Status(fit.status[0])))
     columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
     for name, price in ("aic", 2), ("bic", np.log(field.window.sites)):
         value = price * columns["effective_parameters"] - 2 * columns["log_likelihood"]
@@ -67,30 +77,57 @@ def information_criteria(
     return columns
 
 
-def _row(
-    problem: EstimationProblem, field: Fields, fit: ModelFit, moments: _OwnPart
-) -> dict[str, object]:
-    status = Status(fit.status[0])
-    likelihood = likelihood_error = penalty = penalty_error = np.nan
-    if status < Status.NO_SOLUTION:
-        theta = fit.theta[0].copy()
-        sites = field.window.sites
-        runs = problem.engine.evaluate_with_errors(theta, _ACCURACY)
-        theory = TheoryAtTheta(theta, _ACCURACY, runs)
-        pressure, pressure_error = theory.mean_with_error(lambda run: run.pressure)
-        likelihood = sites * float(theta @ fit.moments[0] - pressure)
-        likelihood_error = sites * float(pressure_error)
-        edges = Edges(problem.model, moments, [], field.window)
-        penalty, penalty_error = _penalty(edges, theory, problem.seed)
+def _searched_moments(
+    models: Sequence[Model], field: Fields
+) -> dict[Model, tuple[_OwnPart, np.ndarray]]:
+    """Φ̂ for the models that take a search, with what linearises it.
+
+    All models read the same tables, or their likelihoods would differ by the tables' noise.
+    """
+    if all(model.is_full_chain for model in models):
+        return {}
+    small = [model for model in models if not model.is_large]
+    moments = moments_of([phi for model in small for phi in model.basis], field.states)
+    observed = moments(field)
+    bounds = np.cumsum([0, *(len(model.basis) for model in small)])
     return {
-        "parameters": len(problem.model.basis),
-        "effective_parameters": penalty,
-        "effective_parameters_error": penalty_error,
-        "log_likelihood": likelihood,
-        "log_likelihood_error": likelihood_error,
-        "gamma": fit.gamma[0],
+        model: (_OwnPart(moments, columns), observed[:, columns])
+        for model, columns in zip(small, map(slice, bounds, bounds[1:]), strict=True)
+    }
+
+
+def _row(model: Model, found: Likelihood, gamma: float, status: Status) -> dict[str, object]:
+    return {
+        "parameters": len(model.basis),
+        "effective_parameters": found.penalty,
+        "effective_parameters_error": found.penalty_error,
+        "log_likelihood": found.value,
+        "log_likelihood_error": found.error,
+        "gamma": gamma,
         "status": status.name.lower(),
     }
+
+
+def _gamma_of_full_chain(problem: EstimationProblem, words: WordBasis, field: Fields) -> float:
+    if has_costly_gamma(problem.model):
+        return np.nan
+    return ModelFitter(problem, field.window)(field, WordMoments(words)(field)).gamma[0]
+
+
+def _at_theta(
+    problem: EstimationProblem, field: Fields, fit: ModelFit, moments: _OwnPart
+) -> Likelihood:
+    theta = fit.theta[0].copy()
+    sites = field.window.sites
+    runs = problem.engine.evaluate_with_errors(theta, _ACCURACY)
+    theory = TheoryAtTheta(theta, _ACCURACY, runs)
+    pressure, pressure_error = theory.mean_with_error(lambda run: run.pressure)
+    edges = Edges(problem.model, moments, [], field.window)
+    return Likelihood(
+        sites * float(theta @ fit.moments[0] - pressure),
+        sites * float(pressure_error),
+        *_penalty(edges, theory, problem.seed),
+    )
 
 
 def _penalty(edges: Edges, theory: TheoryAtTheta, seed: int) -> tuple[float, float]:

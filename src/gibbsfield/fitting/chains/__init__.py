@@ -1,0 +1,1 @@
+"""Fits of finite chains from their tables of words: with no search, and in the limit of zeros."""
