@@ -115,10 +115,19 @@ def test_an_edited_table_and_an_only_copy_of_a_dataset_are_set_aside(finished):
 def test_results_without_originals_are_known_by_their_dataset(finished):
     """As those of the first release are."""
     shutil.rmtree(finished.results / "originals")
+    (finished.results / ".published").unlink()
     finished.study["show"] = []
     before = finished.products()
     del before["datasets/tiny.nc"]
     assert {file.read_bytes() for file in cleared(finished)} == set(before.values())
+
+
+def test_a_figure_is_known_by_its_name_when_its_original_and_its_dataset_are_gone(finished):
+    shutil.rmtree(finished.results / "originals")
+    finished.dataset.unlink()
+    finished.study["show"] = []
+    cleared(finished)
+    assert not finished.products()
 
 
 def copy_in(project, clean, chance):
@@ -135,7 +144,7 @@ def delete_a_folder(project, clean, chance):
 
 def delete_some_files(project, clean, chance):
     own = sorted(set(contents(project.results)) - set(FOREIGN))
-    own = [name for name in own if not name.startswith(("logs", "set_aside"))]
+    own = [name for name in own if not name.startswith(("logs", "set_aside", ".published"))]
     for name in chance.sample(own, len(own) // 4):
         (project.results / name).unlink()
 
@@ -158,9 +167,10 @@ def test_after_any_history_the_results_are_those_of_a_clean_run(clean, finished,
     foreign = {name: name.encode() for name in FOREIGN}
     for name, content in foreign.items():
         (finished.results / name).write_bytes(content)
-    events = [copy_in, delete_a_folder, delete_some_files, interrupt_a_run]
+    # In this order: a table that is copied in and then loses all that vouches for it is the user's.
+    events = [interrupt_a_run, delete_a_folder, delete_some_files, copy_in]
     for _ in range(RUNS_IN_A_HISTORY):
-        for event in chance.sample(events, 2):
+        for event in sorted(chance.sample(events, 2), key=events.index):
             print(event.__name__)
             event(finished, clean, chance)
         number = chance.randrange(len(CONFIGS))

@@ -1,7 +1,5 @@
 """Write the tables over all studies, and the verdict. A mismatch is a result, not a failure."""
 
-# ruff: noqa: F821 (Snakemake defines `snakemake`.)
-
 from pathlib import Path
 
 from gibbsfield.io.atomic import new_folder

@@ -1,7 +1,5 @@
 """Draw what a study's `show` lists."""
 
-# ruff: noqa: F821 (Snakemake defines `snakemake`.)
-
 from pathlib import Path
 
 from gibbsfield.io.atomic import new_folder

@@ -1,7 +1,5 @@
 """Join a study's chunks into its dataset."""
 
-# ruff: noqa: F821 (Snakemake defines `snakemake`.)
-
 from pathlib import Path
 
 from gibbsfield.study.jobs import design_of, logged, read_settings

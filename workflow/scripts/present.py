@@ -1,7 +1,5 @@
 """Write a data analysis's tables and figure."""
 
-# ruff: noqa: F821 (Snakemake defines `snakemake`.)
-
 from gibbsfield.io.atomic import new_folder
 from gibbsfield.study.digests import verify
 from gibbsfield.study.jobs import logged

@@ -1,7 +1,5 @@
 """Copy originals to their public names."""
 
-# ruff: noqa: F821 (Snakemake defines `snakemake`.)
-
 import shutil
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Reduce a study's dataset to its summary."""
 
-# ruff: noqa: F821 (Snakemake defines `snakemake`.)
-
 from gibbsfield.io.atomic import new_folder
 from gibbsfield.study.digests import verify
 from gibbsfield.study.jobs import logged

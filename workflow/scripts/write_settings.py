@@ -1,7 +1,5 @@
 """Write a job's settings as JSON."""
 
-# ruff: noqa: F821 (Snakemake defines `snakemake`.)
-
 import json
 
 from gibbsfield.io.atomic import replacing

@@ -1,8 +1,8 @@
 """Which files in the results folder are the workflow's own, and which of them are out of date.
 
-A public table or figure is a copy of one under originals/, whose path holds its key. So the folder
-needs no other record of what was written, and by which config. A file is deleted only if it equals
-an original. One that the workflow wrote but can't vouch for is set aside. Any other is left alone.
+A public table or figure is a copy of one under originals/, whose path holds its key. A file is
+deleted only if it equals an original. If only its name is the workflow's, as the last run's list or
+a dataset shows, it is set aside. Any other file is left alone.
 """
 
 import json
@@ -15,13 +15,14 @@ from typing import Any
 
 from gibbsfield.analysis import data_analysis
 from gibbsfield.errors import InputError
-from gibbsfield.io.atomic import PARTIAL
+from gibbsfield.io.atomic import PARTIAL, replacing
 from gibbsfield.study import outputs
 from gibbsfield.study.dataset import netcdf
 from gibbsfield.study.digests import KEY_LENGTH, file_digest
 from gibbsfield.study.scheduling.run import VERDICT, Publication, Run
 
 SET_ASIDE = "set_aside"
+_LIST = ".published"  # the public names of the last run, one a line
 _ORIGINALS = f"originals/*/*/{'[0-9a-f]' * KEY_LENGTH}"
 _OWN_FOLDERS = ("work", "originals", "datasets", "summaries", "tables", "figures")
 # For each folder of datasets, where a run that used one leaves a folder of its name.
@@ -95,9 +96,9 @@ def survey(run: Run, datasets: list[StoredDataset], keep_datasets: bool) -> None
     datasets = datasets + _dropped_datasets(run, keep_datasets)
     originals = _originals(root)
     own = {*originals, *(file for dataset in datasets for file in dataset.public_files())}
-    wanted: dict[str, str] = {}
-    for publication in run.publications.values():
-        wanted |= publication.files | publication.optional
+    if (root / _LIST).exists():
+        own.update((root / _LIST).read_text(encoding="utf-8").splitlines())
+    wanted = _wanted(run)
     if foreign := [root / file for file in wanted.keys() - own if os.path.lexists(root / file)]:
         raise _in_the_way(sorted(foreign))
 
@@ -113,6 +114,14 @@ def survey(run: Run, datasets: list[StoredDataset], keep_datasets: bool) -> None
     # Last, so that no public file is ever left without its original.
     folders = {folder.relative_to(root).as_posix() for folder in root.glob(_ORIGINALS)}
     run.to_remove += sorted(folders - set(wanted.values()))
+
+
+def _wanted(run: Run) -> dict[str, str]:
+    """Each public file that the run may write, with the folder of its original."""
+    wanted: dict[str, str] = {}
+    for publication in run.publications.values():
+        wanted |= publication.files | publication.optional
+    return wanted
 
 
 def _originals(root: Path) -> dict[str, list[Path]]:
@@ -175,4 +184,6 @@ def clear(run: Run) -> list[Path]:
             shutil.rmtree(path)
         else:
             path.unlink(missing_ok=True)
+    with replacing(root / _LIST) as listing:
+        listing.write_text("".join(f"{file}\n" for file in _wanted(run)), encoding="utf-8")
     return moved
