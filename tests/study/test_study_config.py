@@ -23,6 +23,8 @@ STUDY = {
 CONTINUOUS = {"states": {"interval": [0, 1]}, "potential": {"coupling": "x[0,0]*x[0,1]"}}
 
 
+ORDER_11 = {"states": [-1, 1], "potential": {"coupling": "x[0]*x[11]"}}
+CUBIC = {"statistics": {"f": "x[0,0,0]"}, "theta": {"coupling": 0.05}}
 BEYOND = {"beyond_dobrushin": True}
 
 
@@ -69,6 +71,8 @@ def checked(**changes):
         ({"replicates": "1.5e0"}, "studies[a].replicates"),
         ({"sides": [True]}, "truth values"),
         ({"sides": [3001], "boundary": "periodic"}, "side 3001: a field of shape (3001, 3001)"),
+        ({"model": ORDER_11, "statistics": {"f": "x[0]"}, "sides": [64]}, "a chain of order 11"),
+        (CUBIC | {"tolerance": 1e-6}, "more than ten hours"),
         (BEYOND | {"theta": {"coupling": 0.6}}, "beyond_dobrushin: at field=0 coupling=0.6"),
         (BEYOND | {"model": CONTINUOUS, "theta": {"coupling": 9}}, "no exact draw is in reach"),
     ],

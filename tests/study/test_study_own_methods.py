@@ -17,7 +17,7 @@ from gibbsfield.errors import InputError
 EXAMPLE = Path(__file__).parents[2] / "examples/own_methods"
 METHODS = """\
 import numpy as np
-
+from gibbsfield import Estimate
 def jittered(batch, *, size=0.1):
     value = batch.value("empirical")
     return value + size * batch.random.standard_normal(value.shape)
@@ -31,6 +31,10 @@ def broken(batch):
 def late(batch):
     assert batch.fields.shape[1] < 64, "too long"
     return batch.value("empirical")
+
+def seldom(batch):
+    value = batch.value("empirical")
+    return Estimate(value, theta=batch.moments if value[0, 0] > 0 else None)
 
 def coins(model, theta, shape, replicates, random):
     return random.choice([-1, 1], (replicates, *shape))
@@ -89,6 +93,14 @@ def test_random_methods_give_the_same_bytes_however_the_work_is_divided(folder):
     with xr.open_dataset(folder / "datasets/a.nc") as dataset:
         assert dataset["estimator"].values.tolist() == ["jittered(size=0.5)"]
         assert len(np.unique(dataset["estimate"])) == study["replicates"]
+
+
+def test_a_theta_that_only_some_batches_give_stays_with_its_replicates(folder):
+    study = CHAIN | {"estimators": ["mine:seldom"], "replicates": 8192, "intervals": 0}
+    with xr.open_dataset(make(folder, study, chunk_replicates=3000)) as dataset:
+        given = dataset["theta_hat_seldom"].notnull()
+        assert 0 < given.mean() < 1
+        assert dataset["theta_hat_seldom"].equals(dataset["moments"].where(given))
 
 
 def test_an_edit_reruns_the_studies_that_use_the_module_and_only_those(folder):

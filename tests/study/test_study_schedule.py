@@ -147,8 +147,9 @@ def simulation_code(folder, **changes):
 def test_replicates_depend_on_the_code_that_they_run_and_no_other(tmp_path):
     code = simulation_code(tmp_path)
     assert {"sampling/vectors.py", "study/parameters.py", "api/theory.py"} <= set(code)
-    unrelated = ("estimators/sphere", "study/outputs", "study/summary", "study/gather", "style")
-    assert not [file for file in code if file.startswith((*unrelated, "cli", "study/scheduling"))]
+    unused = ("estimators/sphere", "estimators/plugin", "estimators/stochastic")
+    later = ("study/outputs", "study/summary", "study/gather", "study/scheduling", "style", "cli")
+    assert not [file for file in code if file.startswith(unused + later)]
     assert "estimators/sphere.py" in simulation_code(tmp_path, estimators=["sphere"])
 
 

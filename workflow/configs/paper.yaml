@@ -58,6 +58,17 @@ studies:
     tolerance: 0.002
     show: [variance, convergence]
 
+  # The bound is proved for γ < 1. Does it hold beyond? Onsager's critical coupling is 0.4407.
+  - name: beyond
+    title: Ising beyond Dobrushin's region
+    model: ising
+    beyond_dobrushin: true
+    theta: {coupling: [0.28, 0.31, 0.34, 0.37]}
+    statistics: {diagonal: *diagonal, plaquette: *plaquette}
+    sides: [32, 48, 128]
+    replicates: [32768, 49152, 24576]
+    intervals: 0
+
   # Janžura (2014), §4 to §8.
   - name: limits
     title: Limit theorems for the Ising field

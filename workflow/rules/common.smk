@@ -1,5 +1,6 @@
 # Resolve the config, and name what the rules share. Loading this file writes nothing.
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -7,12 +8,14 @@ from pathlib import Path
 from snakemake.logging import logger
 
 from gibbsfield.errors import InputError
+from gibbsfield.study.jobs import OBJECTS_BETWEEN_COLLECTIONS
 from gibbsfield.study.scheduling.console import Progress
 from gibbsfield.study.scheduling.run import RUN_VARIABLE, VERDICT, Run, Work
 
 
 def resolve_config():
     """Check the config and give each file its key, or stop with the exit status 2."""
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     from gibbsfield.study.scheduling.schedule import resolve
 
     settings = workflow.storage_settings
@@ -40,7 +43,7 @@ envvars:
 
 STUDIES = RUN.studies
 ANALYSES = RUN.analyses
-# Jobs run in the Python that started Snakemake.
+# Jobs run in the Python that started Snakemake. As a param, its path would rerun them if it moved.
 PYTHON = sys.executable
 
 
@@ -68,8 +71,7 @@ def remake_stale_files(wildcards):
     Snakemake itself goes by dates and by its own records, and copying files defeats both. This is
     an input function, with no files to give, as those run while the jobs are being chosen.
     """
-    if not workflow.dag.forcefiles >= STALE_FILES:
-        workflow.dag.forcefiles.update(STALE_FILES)
+    workflow.dag.forcefiles.update(STALE_FILES)
     return []
 
 

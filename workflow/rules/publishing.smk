@@ -24,6 +24,6 @@ for name, publication in RUN.publications.items():
         params:
             files=list(publication.files),
             optional=list(publication.optional),
-            folder=RUN.root,
+            folder=lambda w: RUN.root,
         script:
             "../scripts/publish.py"

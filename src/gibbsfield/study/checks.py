@@ -78,6 +78,8 @@ def _faults(designs: Sequence[Design], check: Callable[[Design], None]) -> list[
 
 
 def _try_study(design: Design) -> None:
+    with _entry("model"):
+        trial.engines(design)
     with _entry("beyond_dobrushin"):
         trial.beyond_dobrushin(design)
     with _entry("generator" if design.study.generator else "sides"):

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from gibbsfield.study.simulation import Simulation
 
 # Imports make many lasting objects, and searching them for garbage takes a tenth of a short job.
-_OBJECTS_BETWEEN_COLLECTIONS = 500_000
+OBJECTS_BETWEEN_COLLECTIONS = 500_000
 _EXPECTED_ERRORS = (InputError, SamplingError, OSError)  # their messages need no traceback
 
 
@@ -119,7 +119,7 @@ def run(arguments: Sequence[str]) -> None:
 @contextmanager
 def whole_process() -> Iterator[None]:
     """For a process that does one job: it starts and ends quickly, and fails with one line."""
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     try:
         yield
     except _EXPECTED_ERRORS as error:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gibbsfield.estimators.plugin import density
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.model.markov import TransferMatrix
 from gibbsfield.model.model import Model
@@ -28,6 +27,8 @@ def recorders(simulation: Simulation, theta: np.ndarray, side: int) -> list[Reco
     if simulation.settings.alpha is not None:
         found.append(likelihood_ratio(model, theta, vector(model, simulation.settings.alpha), side))
     if "density" in simulation.settings.record:
+        from gibbsfield.estimators.plugin import density  # Loads xarray, which no other job needs.
+
         found.append(density.diagnostics(EstimationProblem(model, simulation.statistics), theta))
     return found
 

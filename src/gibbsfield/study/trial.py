@@ -3,6 +3,8 @@
 import numpy as np
 
 from gibbsfield import user_code
+from gibbsfield.engines.choice import choose_engine
+from gibbsfield.engines.theory_at_theta import theory_accuracy
 from gibbsfield.errors import InputError, SamplingError
 from gibbsfield.study import generators, runner
 from gibbsfield.study.design import Design
@@ -17,6 +19,16 @@ def _hardest(design: Design) -> Theta:
 def _trial_replicates(design: Design) -> int:
     """A few, and more than any other axis has, so that a transposed result can't pass."""
     return max(len(design.statistics), len(design.fitted.parameters)) + 1
+
+
+def engines(design: Design) -> None:
+    functions = list(design.statistics.values())
+    engine = choose_engine(design.model, functions)
+    engine.check(np.array(_hardest(design)), theory_accuracy(design.model, design.study.tolerance))
+    if design.study.fit is not None:
+        independent = np.zeros(len(design.fitted.parameters))
+        engine = choose_engine(design.fitted, functions)
+        engine.check(independent, theory_accuracy(design.fitted, None))
 
 
 def fields(design: Design) -> None:

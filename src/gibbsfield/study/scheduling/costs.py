@@ -23,11 +23,14 @@ _MAP_POINTS = 150
 
 # To update one site once.
 _CONTINUOUS_UPDATE = 6e-8
-_MANY_STATE_UPDATE = 1.5e-9
-_TWO_STATE_UPDATE = 4e-11  # for each neighbour
+_MANY_STATE_UPDATE = 1e-9
+_TWO_STATE_UPDATE = 3e-11  # for each neighbour
 # Sweeps of an exact draw: the first with no dependence, and so many more times γ².
 _LEAST_SWEEPS = 8
 _SWEEPS_AT_GAMMA_ONE = 40
+# Beyond γ = 1 they grow as this power of γ, for the planar Ising model up to its transition.
+_SLOWING_POWER = 10
+_GAMMA_AT_TRANSITION = 1.41
 # For each site of a replicate.
 _CHAIN_SITE = 1e-8
 _COUNTING_SITE = 2e-9
@@ -67,7 +70,9 @@ def _field_seconds(design: Design, theta: Theta, side: int) -> float:
         return side * (update + _CHAIN_SITE)
     if not model.continuous and len(model.finite_states) == 2:
         update = _TWO_STATE_UPDATE * len(model.neighbours)
-    sweeps = _LEAST_SWEEPS + _SWEEPS_AT_GAMMA_ONE * design.gamma.get(theta, 1.0) ** 2
+    gamma = design.gamma.get(theta, 1.0)  # An old chunk may hold θ that have left the study.
+    growth = gamma**2 if gamma < 1 else min(gamma, _GAMMA_AT_TRANSITION) ** _SLOWING_POWER
+    sweeps = _LEAST_SWEEPS + _SWEEPS_AT_GAMMA_ONE * growth
     margin = 0 if design.periodic else 2 * sweeps**0.5  # influence spreads like a random walk
     updates = prod(length + margin for length in shape) * sweeps
     return updates * update + prod(shape) * _COUNTING_SITE

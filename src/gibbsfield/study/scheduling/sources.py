@@ -22,7 +22,9 @@ def _files(*patterns: str) -> list[Path]:
     return found
 
 
-def _with_methods(roots: list[Path], entries: Sequence[str], folder: Path) -> set[Path]:
+def _with_methods(
+    roots: list[Path], entries: Sequence[str], folder: Path, unused: Sequence[Path] = ()
+) -> set[Path]:
     """Add the estimators and the generator that `entries` name."""
     own = list(filter(user_code.is_reference, entries))
     built_in = [*registry.DEFAULT, *(entry for entry in entries if entry not in own)]
@@ -32,7 +34,7 @@ def _with_methods(roots: list[Path], entries: Sequence[str], folder: Path) -> se
         roots = roots + _files("api/*.py", "model/*.py")
     roots = roots + [file for entry in built_in for file in registry.source_files(entry)]
     modules = {file for entry in own for file in user_code.source_files(entry, folder)}
-    return reached_from(roots) | modules
+    return reached_from(roots, but=unused) | modules
 
 
 def of_simulation(simulation: Simulation) -> set[Path]:
@@ -40,7 +42,8 @@ def of_simulation(simulation: Simulation) -> set[Path]:
     settings = simulation.settings
     roots = _files("study/runner.py", "study/predictions.py", "study/archive.py")
     generator = [settings.generator] if settings.generator else []
-    return _with_methods(roots, settings.estimators + generator, simulation.folder)
+    unused = [] if settings.record else _files("study/records.py")
+    return _with_methods(roots, settings.estimators + generator, simulation.folder, unused)
 
 
 def of_dataset(simulation: Simulation) -> set[Path]:
