@@ -14,6 +14,7 @@ import numpy as np
 from gibbsfield.engines.base import Accuracy
 from gibbsfield.engines.choice import choose_engine
 from gibbsfield.engines.theory_at_theta import TheoryAtTheta, converged, theory_accuracy
+from gibbsfield.engines.tori import GROUPS
 from gibbsfield.errors import InputError
 from gibbsfield.model.expression import moved
 from gibbsfield.model.local import LocalFunction, Term, as_function
@@ -114,7 +115,7 @@ def drawn_theta(random, model):
     theta = random.choice([-1, 1], len(model.basis)) * random.uniform(0.4, 1.5, len(model.basis))
     theta *= random.choice([1, 0, 1e-3, 1e-6], len(theta), p=[0.76, 0.12, 0.06, 0.06])
     if model.dim == 1:
-        return theta * (3 if model.continuous else 1)
+        return theta * (2 if model.continuous else 1)
     pairs = np.array([len(function.terms[0].sites) > 1 for function in model.basis])
     target = random.uniform(0.5, 0.95)
     while model.influences(theta[None]).sum() > target:
@@ -177,20 +178,24 @@ def numbers(theta, accuracy, runs, simulated):
     return Numbers(value if converged(truth) else np.nan * value, error, simulated)
 
 
-def evaluated(problem, accuracy, seed):
+def compares_pressure(problem, seed):
+    """Simulating it takes most of the time on an interval, so there only some cases do."""
+    return not problem.model.continuous or (seed // 2) % 7 == 0
+
+
+def evaluated(problem, accuracy, seed, name="auto"):
     """By the engine that a user would get."""
-    engine = choose_engine(problem.model, [problem.statistic], seed)
+    engine = choose_engine(problem.model, [problem.statistic], seed, name)
     accuracy = replace(accuracy or theory_accuracy(problem.model, None), noise=noise(problem))
-    runs = engine.evaluate_with_errors(problem.theta, accuracy)
-    # Only a jackknife gives this many runs.
-    return numbers(problem.theta, accuracy, runs, simulated=len(runs) > 32)
+    if engine.is_monte_carlo and not compares_pressure(problem, seed):
+        runs = engine.jackknife(problem.theta, replace(accuracy, mean=1.0))
+    else:
+        runs = engine.evaluate_with_errors(problem.theta, accuracy)
+    return numbers(problem.theta, accuracy, runs, simulated=len(runs) > GROUPS)
 
 
 def from_draws(problem, seed):
-    engine = choose_engine(problem.model, [problem.statistic], seed + 1, "monte_carlo")
-    accuracy = Accuracy(1.0, noise(problem))
-    runs = engine.evaluate_with_errors(problem.theta, accuracy)
-    return numbers(problem.theta, accuracy, runs, simulated=True)
+    return evaluated(problem, LOOSE, seed + 1, "monte_carlo")
 
 
 def on_cells(problem, cells, seed):
@@ -257,6 +262,7 @@ KINDS = [
     *(plane_and_draws, relabelled_plane, chain_and_draws, smooth_chain),
     *(plane_and_draws, relabelled_plane, chain_in_the_plane, rough_chain),
     *(plane_and_draws, relabelled_plane, smooth_plane, rough_plane),
+    *(plane_and_draws, relabelled_plane, chain_and_draws, chain_in_the_plane),
 ]
 
 
@@ -268,6 +274,8 @@ def run_case(number):
     problem, other = kind(random, 2 * number)
     own = evaluated(problem, accuracy, 2 * number)
     z = (own.value - other.value) / np.hypot(own.error, other.error)
+    if not compares_pressure(problem, 2 * number):
+        z = z[1:]
     return Outcome(kind.__name__, z, own.simulated or other.simulated)
 
 

@@ -1,7 +1,7 @@
 """Nearest-neighbour potentials on an interval, as Legendre series, and how they contract."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -195,6 +195,12 @@ class Cliques:
         """How fast a site's law moves with each neighbour: in Wasserstein distance, and in total
         variation. States count in units of the interval's length.
         """
+        return self._slopes(tuple(theta.tolist()))
+
+    # Samplers of several sizes ask at one θ, and each answer takes a tenth of a second.
+    @lru_cache(maxsize=4)  # noqa: B019
+    def _slopes(self, point: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
+        theta = np.array(point)
         cells = _SLOPE_CELLS
         laws = self._laws(theta, _LEVELS[self.dim - 1], cells).reshape(-1, cells)
         site, links = self.series(theta)

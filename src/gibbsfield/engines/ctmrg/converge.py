@@ -85,7 +85,7 @@ class Run:
         self._weights, self._top = network.weights(theta)
         self._vertex = self._weights, network.cases, network.legs
         self.law = np.zeros(len(self._weights))
-        self._largest = scheme.largest_size
+        self._largest = scheme.largest_size(network.bonds)
         if scheme.probed:
             # A loop closes within twice the longest term.
             for step in range(2 * network.reach + 1):

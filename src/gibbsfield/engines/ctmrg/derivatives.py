@@ -38,6 +38,9 @@ def derivative(
     earlier_move = np.inf
     while True:
         near, noise = difference(step)
+        if noise > error:
+            # The environment has run out of room, so aim lower and take longer steps.
+            return derivative(means, own, size, 2 * noise)
         move = near[own] / size
         if move <= allowed:
             break

@@ -26,6 +26,7 @@ from gibbsfield.engines.ctmrg.numba_linalg import (
 Environment = tuple[np.ndarray, np.ndarray]
 
 _OVERSAMPLING = 6  # random directions beyond those kept; Halko et al. advise 5 to 10
+_GROWTH = 8  # further ones for half of the ring, whose weights fall more slowly
 # Read cyclically. The length is prime, so that no matrix gets two equal rows from it.
 _SKETCH = np.random.default_rng(0).standard_normal(4099)
 # Relative weights below these are rounding, which s^-½ would blow up.
@@ -158,7 +159,7 @@ def ctmrg_step(
     chi = state[0].shape[1]
     width = max(legs[0], legs[1])
     quarters = _quarters(state, weights, cases, legs)
-    rank = chi + (min(chi + 1, _OVERSAMPLING) if whole_ring else _OVERSAMPLING + width)
+    rank = chi + (min(chi + 1, _OVERSAMPLING) if whole_ring else _OVERSAMPLING + min(width, _GROWTH))
     projectors = np.zeros((8, rank * chi * width))
     spectrum = np.zeros(rank + 1)
     for k in range(4):

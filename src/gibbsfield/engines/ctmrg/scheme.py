@@ -15,6 +15,7 @@ from gibbsfield.engines.ctmrg.couplings import Couplings
 _RING_SIZE_A_DIGIT = 3
 _HALF_SIZE_A_DIGIT = 4
 _LARGEST_HALF_SIZE = 44  # the cost goes as χ³
+_LARGEST_QUARTER = 2**18  # entries, χ² times the bonds' states, past which a step takes 0.1 s
 _FEWEST_DIGITS = 2
 # The work allowed, in the units of `Engine.work`, is this times the cube of the digits. It lets
 # the Ising model converge at β = 0.43.
@@ -50,11 +51,12 @@ class Scheme:
     def _digits(self) -> float:
         return max(-log10(self.tolerance), _FEWEST_DIGITS)
 
-    @property
-    def largest_size(self) -> int:
+    def largest_size(self, bonds: int) -> int:
+        """The largest χ, for a network whose two bonds together have so many states."""
         if self.whole_ring:
             return int(_RING_SIZE_A_DIGIT * self._digits)
-        return int(self.room * min(_HALF_SIZE_A_DIGIT * self._digits, _LARGEST_HALF_SIZE))
+        affordable = min(_LARGEST_HALF_SIZE, (_LARGEST_QUARTER / bonds) ** 0.5)
+        return int(self.room * min(_HALF_SIZE_A_DIGIT * self._digits, affordable))
 
     @property
     def budget(self) -> float:
