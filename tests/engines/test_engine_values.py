@@ -70,7 +70,9 @@ def test_yang_magnetisation_in_the_ordered_phase():
     engine = choose_engine(families.ising(), [])
     run = engine.evaluate(np.array([[1e-6, 0.6]]), DerivativeOrder.MEANS, Accuracy(1e-10, 1e-3))
     expected = (1 - np.sinh(1.2) ** -4) ** (1 / 8)
-    assert not abs(run.mean[0, 0] - expected) > 1e-6 + 3 * run.error[0]
+    # The field adds about 1e-7.
+    assert 0 < run.mean[0, 0] - expected < 1e-6
+    assert run.error[0] < 1e-8
     engine.restart()
     run = engine.evaluate(np.array([[0.01, 0.6]]), DerivativeOrder.MEANS, Accuracy(1e-10, 1e-3))
     assert expected < run.mean[0, 0] < expected + 0.002

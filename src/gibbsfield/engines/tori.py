@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import prod
+from math import ceil, prod
 
 import numpy as np
 
@@ -23,6 +23,7 @@ _CHAIN_SITES = 4096
 _CHAIN_SPANS = 256
 _CHAIN_GROWTH = 5
 _TORUS_GROWTH = 1.5
+_SMALL_TORUS = 256  # sites; even where any side would do, fewer cost no less and show less
 
 
 def draws(sampler: Sampler, seed: int, count: int) -> Iterator[Fields]:
@@ -53,6 +54,9 @@ def growing_samplers(model: Model, theta: np.ndarray, span: np.ndarray) -> Itera
         whole_periods(2 * span + margin / 2 + 1), whole_periods(2 * span + margin + 1) - least_gain
     )
     sides = np.maximum(sides, whole_periods(2 * span + 1))
+    sides = np.where(
+        model.reach > 0, sides, np.maximum(sides, ceil(_SMALL_TORUS ** (1 / model.dim)))
+    )
     while True:
         yield Sampler(model, theta, sides.tolist(), periodic=True)
         sides = np.maximum(whole_periods(2 * span + margin + 1), sides + least_gain)

@@ -159,7 +159,9 @@ def ctmrg_step(
     chi = state[0].shape[1]
     width = max(legs[0], legs[1])
     quarters = _quarters(state, weights, cases, legs)
-    rank = chi + (min(chi + 1, _OVERSAMPLING) if whole_ring else _OVERSAMPLING + min(width, _GROWTH))
+    rank = chi + (
+        min(chi + 1, _OVERSAMPLING) if whole_ring else _OVERSAMPLING + min(width, _GROWTH)
+    )
     projectors = np.zeros((8, rank * chi * width))
     spectrum = np.zeros(rank + 1)
     for k in range(4):

@@ -32,6 +32,12 @@ class Phase:
 
     run: Run
     cell: np.ndarray | None
+    least_pressure: float = -np.inf  # that of the boundary's configuration, with no entropy
+
+    @property
+    def periodic(self) -> bool:
+        """Such a run can show that a staggered phase wins, but it cannot describe that phase."""
+        return self.cell is not None and self.cell.size > 1
 
 
 def boundary(network: Network, cell: np.ndarray | None) -> Environment | None:
@@ -126,7 +132,9 @@ class PhaseSearch:
         run = self._converge(self._scheme, boundary(self._network, cell))
         if self._may_stagger:
             reject_staggered(run)
-        return Phase(run, cell)
+        if cell is None or cell.size == 1 or self._network.continuous:
+            return Phase(run, cell)
+        return Phase(run, cell, self._energies(cell[None])[0])
 
     def contenders(self) -> list[Phase]:
         """The stable phase, and then any that cannot be told from it by their pressure."""
@@ -178,10 +186,10 @@ class PhaseSearch:
 
 
 def _highest(phases: list[Phase]) -> list[Phase]:
-    """Those whose pressure may be the highest, with a settled one first if there is any."""
-    pressures = np.array([phase.run.pressure for phase in phases])
+    """Those whose pressure may be the highest, with a settled, uniform one first if any."""
+    pressures = np.array([max(phase.run.pressure, phase.least_pressure) for phase in phases])
     errors = np.array([phase.run.error for phase in phases]) + _ROUNDING * abs(pressures)
     least = np.nan_to_num(pressures - errors, nan=-np.inf).max()
     beaten = pressures + errors < least
     left = [phase for phase, out in zip(phases, beaten, strict=True) if not out]
-    return sorted(left, key=lambda phase: not phase.run.settled)
+    return sorted(left, key=lambda phase: (phase.periodic, not phase.run.settled))

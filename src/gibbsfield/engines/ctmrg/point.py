@@ -27,6 +27,7 @@ _OTHER_PHASE = 0.05  # in ranges: two opposite steps that move a mean so far hav
 _UNSHARED = 0.1
 _LOOSEST_MEANS = 1e-5  # a looser environment would drop all that a step adds to it
 _COMMON = 0.01  # a pattern that is rarer than this needs a tolerance in proportion
+_NO_VALUE = 2.0  # an error of the whole range
 _ROUNDING = 1e-15
 _FAINT = 1e-3  # θ times a range, below which compression may drop the sites of a term
 
@@ -67,6 +68,9 @@ class Point:
         self.means = self._means(self.run)
         self.error = self.run.error
         self.settled = self.run.settled
+        if phases[0].periodic:
+            self.error = _NO_VALUE
+            self.settled = False
         for rival in phases[1:]:
             gap = (2 * abs(self._means(rival.run) - self.means) / ranges).max()
             if not gap <= _COEXISTENCE * max(self.run.error, scheme.tolerance):
