@@ -12,6 +12,7 @@ from scipy import optimize, special
 import gibbsfield as gf
 
 NODES, WEIGHTS = special.roots_sh_legendre(24)
+NARROW_WINDOW = gf.LocalFunction.from_callable([(0, 0)], lambda x: 1.0 * (abs(x - 0.5) < 0.002))
 
 
 def field(shape, states=None, missing=0.0, seed=0):
@@ -215,6 +216,14 @@ def test_the_interval_only_sets_the_units(name, shape):
     assert found == pytest.approx(value(name, gf.sieve(1, dim), x, f))
 
 
+@pytest.mark.parametrize("deviation", [0.05, 0.01])
+def test_the_checkerboard_integrates_a_narrow_law(deviation):
+    """At the fit, the laws' mean of a clique function is its average over the stars' centres."""
+    x = 0.5 + deviation * np.random.default_rng(0).normal(size=(20, 20))
+    found = value("plugin", gf.sieve(1), x, "(x[0,0] - 0.5)**2")
+    assert found == pytest.approx(np.mean((x[1:-1, 1:-1] - 0.5) ** 2), rel=1e-5)
+
+
 def test_a_series_estimate_that_vanishes_does_not_blow_up():
     x = np.random.default_rng(0).beta(1, 12, (400, 40))
     found = gf.estimate(gf.sieve(1, 1), x, "x[0]*x[3]", estimators=["plugin"])["value"]
@@ -268,6 +277,10 @@ def test_sphere_says_that_it_is_inconsistent():
         ("sphere", "ising", (9, 9), "x[30,30]", {}, "nearer to offset 0"),
         ("plugin", "sieve", (9, 9), "x[0,0] > 0.5", {}, "not smooth"),
         ("sphere", "sieve", (9, 9), "abs(x[0,0] - x[0,1])", {}, "not smooth"),
+        ("plugin", "sieve", (9, 9), "(x[0,0] > 0.5)*(x[0,0] < 0.501)", {}, "not smooth"),
+        ("plugin", "sieve", (9, 9), "exp(-1e7*(x[0,0] - 0.3)**2)", {}, "not smooth"),
+        ("sphere", "sieve", (9, 9), "max(x[0,0], 0.9999)", {}, "not smooth"),
+        ("sphere", "sieve", (9, 9), NARROW_WINDOW, {}, "not smooth"),
         ("plugin", "sieve", (9, 9), "x[0,0]", {"degree": 9}, "at most 8"),
         ("sphere", "sieve", (9, 9), "x[0,0]", {"degree": 0}, "whole number"),
     ],

@@ -3,6 +3,9 @@ import pytest
 from scipy import optimize, special
 
 import gibbsfield as gf
+from gibbsfield.fitting.pseudolikelihood import PseudoLikelihood
+from gibbsfield.windows.fields import Fields
+from gibbsfield.windows.window import Window
 
 SPRING = gf.Model(
     gf.Interval(0, 1),
@@ -40,3 +43,44 @@ def test_the_estimate_maximises_the_product_of_conditional_laws(model, theta, en
     best = optimize.minimize(loss, theta, jac="3-point", options={"gtol": 1e-9}).x
     found = gf.estimate(model, x, "x[0,0]", estimators=["pseudo"], intervals=False)
     np.testing.assert_allclose(found.theta_pseudo, best, atol=1e-5)
+
+
+def likelihood_of(model, data):
+    return PseudoLikelihood(model, Fields(data, model.states, Window(data.shape[1:])))
+
+
+def test_narrow_laws_have_the_gaussian_estimate():
+    """Far from the ends, a site is normal about its neighbours' mean, with variance 1/(4θ)."""
+    model = gf.Model(gf.Interval(0, 1), ["-(x[0]-x[1])**2"])
+    deviations = np.array([[0.03], [0.01], [0.003]])
+    x = 0.5 + deviations * np.random.default_rng(0).normal(size=(3, 200))
+    squares = (x[:, 1:-1] - (x[:, :-2] + x[:, 2:]) / 2) ** 2
+    likelihood = likelihood_of(model, x)
+    theta, solved = likelihood.maximise()
+    assert solved.all()
+    np.testing.assert_allclose(theta[:, 0], 1 / (4 * squares.mean(axis=1)), rtol=1e-6)
+    scores = likelihood.site_scores(theta)[:, 0, :-2]
+    np.testing.assert_allclose(scores * theta, 0.5 - 2 * theta * squares, atol=1e-5)
+
+
+def test_a_law_too_narrow_to_integrate_has_no_estimate():
+    model = gf.Model(gf.Interval(0, 1), ["-(x[0]-x[1])**2"])
+    x = 0.5 + 1e-4 * np.random.default_rng(0).normal(size=(1, 50))
+    assert not likelihood_of(model, x).maximise()[1].any()
+
+
+def test_the_units_of_the_states_only_scale_the_estimate():
+    x = np.random.default_rng(0).random((1, 200))
+    potential = ["x[0]", "x[0]**2*x[1]**3"]
+    expected, _ = likelihood_of(gf.Model(gf.Interval(0, 1), potential), x).maximise()
+    found, _ = likelihood_of(gf.Model(gf.Interval(0, 1e4), potential), 1e4 * x).maximise()
+    np.testing.assert_allclose(found * [1e4, 1e20], expected, rtol=1e-6)
+
+
+def test_terms_that_cancel_up_to_rounding_cost_no_sites():
+    random = np.random.default_rng(0)
+    for _ in range(30):
+        a, b = (1000 * random.normal(size=2)).tolist()
+        pair = f"x[0]*(x[1] + {a}*x[2]) - {a / 3}*x[1]*(3*x[3] + {b / 1000})"
+        model = gf.Model(random.normal(size=3), ["x[0]", pair])
+        assert likelihood_of(model, np.zeros((1, 20), np.uint8)).sites == 18

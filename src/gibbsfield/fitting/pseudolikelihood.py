@@ -8,10 +8,15 @@ from gibbsfield.model.model import Model
 from gibbsfield.windows.fields import Fields
 
 _MAX_STEPS = 80  # a maximum takes about ten
+# A narrow law on an interval lies thousands of log-odds away, too far for steps that are sure to be
+# safe. After so many of those, each may be twice the last, for as long as they fall short.
+_CAUTIOUS_STEPS = 15
 _LAST_STEP = 1e-4  # in log-odds; what is left after it is its square
 # Signs of a ray to infinity, along which the pseudo-likelihood only approaches its supremum.
 _LONG_STEP = 0.3  # log-odds that the next step still wants, though …
 _NO_GAIN = 1e-6  # … it would gain less than this in χ²
+# Past these log-odds, steps are judged beside θ's own length. No ray is followed that many steps.
+_LONG_THETA = 100
 
 
 class PseudoLikelihood:
@@ -34,20 +39,28 @@ class PseudoLikelihood:
         solved = np.zeros(self._replicates, bool)
         rows = np.arange(self._replicates)
         penalty = ridge * self._scores.scale
-        for _ in range(_MAX_STEPS):
+        last_step = np.zeros_like(theta)
+        for taken in range(_MAX_STEPS):
             score, curvature = self._scores.totals(theta[rows], rows)
             score = score - penalty * theta[rows]
             step = (inverse(curvature + np.diag(penalty)) @ score[:, :, None])[:, :, 0]
             size = self._model.max_log_odds(step)
             gain = (step * score).sum(axis=1)
-            hopeful = np.isfinite(size) & ((size < _LONG_STEP) | (gain > _NO_GAIN))
-            rows, step, size = rows[hopeful], step[hopeful], size[hopeful]
+            unit = np.maximum(self._model.max_log_odds(theta[rows]) / _LONG_THETA, 1)
+            hopeful = np.isfinite(size) & ((size < _LONG_STEP * unit) | (gain > _NO_GAIN))
+            arrived = size < _LAST_STEP * unit
             # The curvature changes by at most exp(size), so a logarithmic step can't overshoot far.
             length = np.maximum(size, 1)
-            shortening = (1 + np.log(length)) / length
-            theta[rows] += step * shortening[:, None]
-            solved[rows[size < _LAST_STEP]] = True
-            rows = rows[size >= _LAST_STEP]
+            allowed = 1 + np.log(length)
+            if taken >= _CAUTIOUS_STEPS:
+                fell_short = (score * last_step[rows]).sum(axis=1) > 0
+                doubled = np.clip(2 * self._model.max_log_odds(last_step[rows]), allowed, length)
+                allowed = np.where(fell_short, doubled, allowed)
+            moving = rows[hopeful]
+            last_step[moving] = step[hopeful] * (allowed[hopeful] / length[hopeful])[:, None]
+            theta[moving] += last_step[moving]
+            solved[rows[arrived]] = True
+            rows = rows[hopeful & ~arrived]
             if not len(rows):
                 break
         return theta, solved

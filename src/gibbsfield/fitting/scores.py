@@ -12,6 +12,8 @@ from scipy.special import softmax
 
 from gibbsfield.fitting.continuous_scores import Energy, Quadrature, Stencils, add_sites
 from gibbsfield.model.diagram import Diagram, combine
+from gibbsfield.model.expression import Offset
+from gibbsfield.model.interactions import interactions
 from gibbsfield.model.model import Model
 from gibbsfield.sampling.layout import strides
 from gibbsfield.windows.fields import Fields
@@ -20,6 +22,7 @@ _ROUNDING = 1e-13  # beside a potential's largest Legendre coefficient
 _MEAN_SQUARE_OF_PAIR = 1 / 9  # of P_1(x)·P_1(y), for uniform states
 # Gauss nodes for a site's law: these for its exponential, and two a degree for its moments.
 _LAW_NODES = 20
+_MAX_DOUBLINGS = 5  # of the nodes, for a narrow law: down to about 1/400 of the interval
 _NO_SITE_SCORES = np.zeros((0, 0, 0), np.float32)
 
 
@@ -27,6 +30,18 @@ def _stencil(neighbours: np.ndarray) -> np.ndarray:
     """A site and its neighbours in lexicographic order, from their first corner."""
     offsets = np.insert(neighbours, len(neighbours) // 2, 0, axis=0)
     return offsets - offsets.min(axis=0)
+
+
+def _interacting_lags(model: Model) -> set[Offset]:
+    """The lags between sites that interact. A wide term is taken to join all its sites."""
+    lags: set[Offset] = set()
+    for potential in model.basis:
+        found = interactions(potential, model.finite_states)
+        for support in [*found.parts, *(term.sites for term in found.wide_terms)]:
+            sites = np.array(support)
+            differences = (sites[:, None] - sites).reshape(-1, model.dim)
+            lags.update(map(tuple, differences.tolist()))
+    return lags
 
 
 @lru_cache(maxsize=16)
@@ -38,7 +53,9 @@ def _cases(model: Model) -> tuple[np.ndarray, Diagram]:
     q = len(model.finite_states)
     classes = Diagram(model.conditional.diagram.layers, np.arange(len(model.conditional.features)))
     matters = np.array([(layer != layer[:, :1]).any() for layer in classes.layers], bool)
-    # Rounding can make a neighbour seem to matter, but the stencil must be symmetric.
+    # Where terms cancel, rounding can make a neighbour seem to matter, even on one side alone.
+    lags = _interacting_lags(model)
+    matters &= np.array([tuple(lag) in lags for lag in model.neighbours.tolist()], bool)
     matters &= matters[::-1]
     for place in np.flatnonzero(~matters)[::-1]:
         classes = classes.fixed(place, 0)
@@ -128,20 +145,35 @@ class ContinuousScores:
         own[:, 0, :, 0] = site  # a term of the site alone is a link with P_0 = 1
         # [parameter, a − 1, place, b]. P_0 of the site is a constant, which leaves its law alone.
         table = np.concatenate([own, links], axis=1).swapaxes(1, 2)[:, 1:]
-        nonzero = abs(table) > _ROUNDING * abs(table).max()
+        nonzero = abs(table) > _ROUNDING * abs(table).max(axis=(1, 2, 3), keepdims=True)
         self._energy = Energy(np.argwhere(nonzero), table[nonzero])
         self.scale = (table**2).sum(axis=(1, 2, 3)) * _MEAN_SQUARE_OF_PAIR
 
     def _sums(self, theta: np.ndarray, rows: np.ndarray, site_scores: np.ndarray) -> np.ndarray:
+        """The results of `add_sites`; NaN for a law that is too narrow to integrate."""
+        sums = np.zeros((len(rows), theta.shape[1], theta.shape[1] + 1))
+        # A row's nodes follow its own laws, so that its result does not depend on the others.
+        waiting = np.arange(len(rows))
+        for doublings in range(_MAX_DOUBLINGS + 1):
+            quadrature = self._quadrature(doublings)
+            too_narrow = add_sites(
+                self._stencils, rows, waiting, self._energy, theta, quadrature, sums, site_scores
+            )
+            waiting = waiting[too_narrow]
+            if not len(waiting):
+                break
+            sums[waiting] = 0
+            if len(site_scores):
+                site_scores[waiting] = 0
+        sums[waiting] = np.nan
+        return sums
+
+    def _quadrature(self, doublings: int) -> Quadrature:
         interval = self._cliques.interval
         degree = self._cliques.site.shape[1] - 1
-        # One count for every row, so that a row's result does not depend on the others.
-        count = _LAW_NODES + 2 * degree
+        count = (_LAW_NODES + 2 * degree) * 2**doublings
         polynomials = legendre.legvander(interval.unit(np.array(interval.nodes(count))), degree)
-        quadrature = Quadrature(polynomials.T[1:].copy(), interval.weights(count))
-        sums = np.zeros((len(rows), theta.shape[1], theta.shape[1] + 1))
-        add_sites(self._stencils, rows, self._energy, theta, quadrature, sums, site_scores)
-        return sums
+        return Quadrature(polynomials.T[1:].copy(), interval.weights(count))
 
     def totals(self, theta: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The summed score [row, parameter], and minus its derivative."""

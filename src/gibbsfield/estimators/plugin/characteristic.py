@@ -13,6 +13,7 @@ from scipy.special import softmax
 
 from gibbsfield.estimators.plugin.requirements import placements
 from gibbsfield.estimators.plugin.stderr import Contributions
+from gibbsfield.fitting.continuous_scores import nodes_for
 from gibbsfield.fitting.pseudolikelihood import PseudoLikelihood
 from gibbsfield.linalg import inverse
 from gibbsfield.model import families
@@ -51,6 +52,7 @@ class Characteristic(ABC):
         self._star = star(self._dim) + 1
         self._valid = placements(fields.window, self._star)
         self._corners = self._data.shape[1] - self.shifts(self._star)[-1]  # whose star is stored
+        self._counted = self.flattened(self._valid)[: self._corners]  # 1 for an observed star
         self.planes = np.zeros((2, states, *self._data.shape))
         self.solved = np.ones(len(fields), bool)
 
@@ -92,7 +94,6 @@ class Tallied(Characteristic):
         centre, neighbours = self._centre_and_neighbours(self._data)
         self._pattern, self._patterns = _numbered_patterns(neighbours, states)
         self._cell = centre.astype(np.int64) * self._patterns + self._pattern
-        self._counted = self.flattened(self._valid)[: self._corners]
         weights = np.tile(self._counted, len(fields))
         counts = np.bincount(self._cell.ravel(), weights, states * self._patterns)
         counts = counts.reshape(states, self._patterns)
@@ -155,17 +156,19 @@ class Fitted(Characteristic):
         theta, self.solved = self._likelihood.maximise()
         self._theta = np.where(self.solved[:, None], theta, 0)
 
-        node_count, _ = model.cliques.nodes_needed(self._theta, states - 1, _QUADRATURE_ERROR)
+        at_sites = legendre.legvander(interval.unit(self._data), degree).swapaxes(1, 2)
+        _, self._at_neighbours = self._centre_and_neighbours(at_sites)
+        site, links = model.cliques.series(self._theta)
+        from_neighbours = sum(links[:, i] @ at for i, at in enumerate(self._at_neighbours))
+        series = site[:, :, None] + from_neighbours  # the centre's energy, [row, a, corner]
+
+        for_moments, _ = model.cliques.nodes_needed(self._theta, states - 1, _QUADRATURE_ERROR)
+        for_narrow_laws = nodes_for(series.swapaxes(1, 2)[:, self._counted > 0]) + states // 2
+        node_count = max(for_moments, for_narrow_laws)
         nodes = np.array(interval.nodes(node_count))
         self._at_nodes = legendre.legvander(interval.unit(nodes), degree)
         self._onto_planes = interval.point_masses(nodes, states)
-        at_sites = legendre.legvander(interval.unit(self._data), degree).swapaxes(1, 2)
-        _, self._at_neighbours = self._centre_and_neighbours(at_sites)
-
-        # The centre's energy and its law, [row, node, corner].
-        site, links = model.cliques.series(self._theta)
-        from_neighbours = sum(links[:, i] @ at for i, at in enumerate(self._at_neighbours))
-        energy = self._at_nodes @ (site[:, :, None] + from_neighbours)
+        energy = self._at_nodes @ series  # like the law, [row, node, corner]
         self._law = softmax(energy + np.log(interval.weights(node_count))[:, None], axis=1)
         self.planes[OBSERVED] = np.moveaxis(interval.point_masses(self._data, states), -1, 0)
         on_planes = self._onto_planes.T @ self._law

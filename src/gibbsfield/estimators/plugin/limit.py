@@ -27,16 +27,19 @@ _JOINT_ERROR = 1e-8  # relative, of a deterministic engine's joint laws
 # The quadrature's error. Beyond a chain, the cost rises with a high power of the nodes.
 _QUADRATURE_ERROR_OF_CHAIN = 1e-10
 _QUADRATURE_ERROR = 1e-4
-# The corner engine carries a front of joint states across a patch; past this it is slower than
-# simulation. For a site and its two parents the front has six sites.
-_MAX_FRONT = 2**17
-_FAMILY_FRONT = 6
+# For a site and its two parents, the corner engine holds the joint nodes of six sites. With more
+# nodes than this, simulation is faster.
+_MAX_NODES_IN_PLANE = 7
 
 _SIMULATIONS = 4  # independent ones, whose spread is the error
 _SIMULATED_SITES = 2**17  # in each, for continuous states: a law's moments to about 0.3%
 _FIELD_SITES = 2**14  # in each field, so that little is spent on the sampler's margin
 # The relative error at which the variance of a series is left, unless a tolerance is given.
 _SERIES_NOISE = 0.01
+
+
+class _NoLawError(Exception):
+    """The engine did not settle on a joint law, as by a phase transition."""
 
 
 class Linearisation(NamedTuple):
@@ -63,7 +66,7 @@ class TrueLaws:
         if model.continuous:
             error = _QUADRATURE_ERROR_OF_CHAIN if model.dim == 1 else _QUADRATURE_ERROR
             self.nodes, _ = problem.engine.nodes(truth.theta, error)
-            if model.dim == 2 and self.nodes**_FAMILY_FRONT > _MAX_FRONT:
+            if model.dim == 2 and self.nodes > _MAX_NODES_IN_PLANE:
                 self.simulated = True
             if not self.simulated:
                 self.nodes -= run
@@ -72,20 +75,14 @@ class TrueLaws:
         """The table of E[term · 1(the states at `sites`)], which are in lexicographic order."""
         if (term, sites) not in self._known:
             engine = self._engine
-            if self._too_wide_for_corners(term, sites):
+            if not self._model.continuous and not engine.reaches_joint_law(term, sites):
                 engine = MonteCarloEngine(self._model, [], self._seed)
                 self.simulated = True
-            self._known[term, sites] = engine.joint_law(self._theta, term, sites, self.nodes)
+            table = engine.joint_law(self._theta, term, sites, self.nodes)
+            if np.isnan(table).any():
+                raise _NoLawError
+            self._known[term, sites] = table
         return self._known[term, sites]
-
-    def _too_wide_for_corners(self, term: Term | None, sites: tuple[Offset, ...]) -> bool:
-        if self._model.dim != 2 or self._model.continuous:
-            return False
-        values = self._model.finite_states
-        covered = [*(term.sites if term else ()), *sites]
-        width = int(np.ptp(covered, axis=0)[1]) + 1
-        rank = max(map(len, term.diagram(values).train)) if term else 1
-        return len(values) ** (len(sites) + width + 1) * rank > _MAX_FRONT
 
     def law(self, sites: tuple[Offset, ...], frequencies: Frequencies) -> np.ndarray:
         """The joint law of `sites`, which start at 0, as a table like those of `frequencies`."""
@@ -123,7 +120,7 @@ def linear_limit(
         runs += [linearise(TrueLaws(problem, truth, run)) for run in range(1, _run_count(laws))]
         influences = [influence for run in runs for influence in run.influences]
         variances, engine_errors = _variances(problem, truth, influences).reshape(2, len(runs), -1)
-    except SamplingError:
+    except (SamplingError, _NoLawError):
         return unknown
 
     def with_error(values: np.ndarray, least_error: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
