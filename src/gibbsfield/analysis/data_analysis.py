@@ -15,6 +15,7 @@ from gibbsfield.estimators import registry
 from gibbsfield.io.reading_options import ReadingOptions
 
 if TYPE_CHECKING:
+    import pandas as pd
     import xarray as xr
 
 FilePath = str | PathLike[str]
@@ -23,6 +24,7 @@ FilePath = str | PathLike[str]
 _TABLES = {
     "": ["value", "stderr", "lower", "upper", "p_value", "outcome"],
     ".parameters": ["moments", "theta_hat", "theta_stderr", "theta_lower", "theta_upper"],
+    ".transitions": [],  # A chain's; see `transition_table`.
 }
 
 
@@ -116,15 +118,23 @@ def present(dataset_path: FilePath, paths: Sequence[FilePath]) -> None:
     plot.save(result, remaining)
 
 
+def _frame(result: "xr.Dataset", columns: list[str]) -> "pd.DataFrame":
+    from gibbsfield.analysis import transition_table
+
+    if not columns:
+        return transition_table.frame(result)
+    chosen = result.rename(theta="theta_hat")[columns]
+    order = [dim for dim in ("statistic", "estimator", "parameter") if dim in chosen.dims]
+    return chosen.to_dataframe(order).reset_index()
+
+
 def _write_table(result: "xr.Dataset", columns: list[str], *, csv: Path, tex: Path) -> None:
     from gibbsfield.io.atomic import replacing
     from gibbsfield.io.csv_tables import write_csv
     from gibbsfield.io.latex_text import escape_latex
     from gibbsfield.io.text_tables import latex
 
-    chosen = result.rename(theta="theta_hat")[columns]
-    order = [dim for dim in ("statistic", "estimator", "parameter") if dim in chosen.dims]
-    frame = chosen.to_dataframe(order).reset_index()
+    frame = _frame(result, columns)
     advice = result["advice"].item() if "advice" in result else ""
     caveat = result.attrs["caveat"]
     credit = result.attrs["credit"]

@@ -1,6 +1,6 @@
 """From a data file to estimates. The command line and the workflow's analyses share this."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from os import PathLike
@@ -11,6 +11,7 @@ import numpy as np
 import xarray as xr
 
 import gibbsfield as gf
+from gibbsfield.analysis.transition_table import with_labels
 from gibbsfield.io.models import dimension, load_model
 from gibbsfield.io.readers import implied_by, read_fields
 from gibbsfield.io.reading_options import ReadingOptions
@@ -41,6 +42,7 @@ class DataFile:
     boundary: str
     legend: list[str]  # Each finite state, with its label in the file.
     reading: ReadingOptions
+    labels: Sequence[str] = ()  # The labels alone.
 
     @classmethod
     def read(
@@ -57,7 +59,7 @@ class DataFile:
             f"{state:g} ({label})" if label else f"{state:g}"
             for state, label in zip_longest(states or (), fields.labels)
         ]
-        return cls(Path(path).name, model, fields.arrays, boundary, legend, reading)
+        return cls(Path(path).name, model, fields.arrays, boundary, legend, reading, fields.labels)
 
     @property
     def first(self) -> np.ndarray:
@@ -101,7 +103,7 @@ class DataFile:
 
     def estimate(self, statistics: Statistics, **options: Any) -> xr.Dataset:
         result = gf.estimate(self.model, statistics=statistics, **self.arguments, **options)
-        return self.credited(result)
+        return self.credited(with_labels(result, self.labels))
 
     def credited(self, result: xr.Dataset) -> xr.Dataset:
         """Record with a result what it was computed from."""

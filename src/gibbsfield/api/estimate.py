@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 from gibbsfield.api.data import Data
+from gibbsfield.api.transitions import take_transitions, transition_columns, with_transitions
 from gibbsfield.checks import whole_number
 from gibbsfield.engines.base import Accuracy
 from gibbsfield.engines.theory_at_theta import TheoryAtTheta
@@ -93,7 +94,7 @@ def estimate(
     columns: Columns = {}
     done = 0
     for window, rows in observed.groups():
-        problem = EstimationProblem(model, named, seed, engine)
+        problem = EstimationProblem(model, named, seed, engine, limiting_fits=True)
         if len(rows) >= _LEAST_BATCH:
             problem = replace(problem, pilot=partial(observed.pilot, window, rows), effort=BATCH)
         estimator_set = EstimatorSet(problem, chosen, level)
@@ -101,6 +102,7 @@ def estimate(
             results = estimator_set.run(fields, random, intervals)
             results.columns["sites"] = np.full(len(part), window.sites)
             results.columns["bootstrap"] = np.zeros(len(part), int)
+            results.columns.update(transition_columns(estimator_set, results))
             if intervals and estimator_set.fit_place is not None:
                 by_default = _BOOTSTRAP_DRAWS if alone and _needs_bootstrap(results) else 0
                 _add_bootstrap(
@@ -114,7 +116,8 @@ def estimate(
                 progress(done, len(observed))
     if intervals:
         _add_advice(estimator_set, observed, results.replicates.observed, columns)
-    result = _dataset(estimator_set, columns)
+    transitions = take_transitions(columns)
+    result = with_transitions(_dataset(estimator_set, columns), transitions, model)
     result.attrs["boundary"] = observed.boundary
     if observed.replicates is not None:
         result.coords["replicate"] = observed.replicates
@@ -142,8 +145,9 @@ def _add_bootstrap(estimator_set: EstimatorSet, results: Results, draws: int) ->
         return
     columns = results.columns
     fields, fit = results.replicates.observed, results.replicates.fit
-    for row in np.flatnonzero(fit.status < Status.NO_SOLUTION).tolist():
-        found = resample(estimator_set.problem, fields, fit, row, draws, estimator_set.level)
+    problem = replace(estimator_set.problem, limiting_fits=False)
+    for row in np.flatnonzero(fit.is_regular).tolist():
+        found = resample(problem, fields, fit, row, draws, estimator_set.level)
         if found is not None:
             place = row, estimator_set.fit_place
             columns["lower"][place], columns["upper"][place] = found.value_limits
@@ -162,7 +166,7 @@ def _add_asymptotic_errors(estimator_set: EstimatorSet, results: Results) -> Non
         for place, each in enumerate(estimator_set.estimators)
         if each.traits.limit and replicates.estimate(each).stderr_asymptotic is None
     ]
-    if not lacking or replicates.fit.status[0] != Status.OK:
+    if not lacking or replicates.fit.status[0] != Status.OK or not replicates.fit.is_regular[0]:
         return
     theta = replicates.fit.theta[0].copy()
     runs = problem.engine.evaluate_with_errors(theta, _LIMIT_ACCURACY)

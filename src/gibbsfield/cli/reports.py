@@ -10,8 +10,10 @@ import xarray as xr
 from rich.console import RenderableType
 from rich.table import Table
 
+from gibbsfield.cli import transition_report
 from gibbsfield.cli.console import ABSENT, number, table, with_error
 from gibbsfield.estimators.registry import BASELINE
+from gibbsfield.limits import PARAMETERS
 
 Parts = Iterator[RenderableType]
 
@@ -134,7 +136,9 @@ def estimate(result: xr.Dataset, model: str) -> Parts:
         labels = [*result["statistic"].values.tolist(), "(jointly)"]
         values = _cells(result["p_value"], 3) + _cells(result["p_joint"], 3)
         yield table({"test of the model": labels}, {"p-value": values})
-    yield _parameters(result)
+    yield from transition_report.parts(result, _interval_heading(result))
+    if result.sizes["parameter"] <= PARAMETERS:  # A large Markov family's would fill the screen.
+        yield _parameters(result)
     notes = [f"{result['sites'].item():,} observed sites."]
     if result["gamma"].notnull():
         notes.append(f"γ(θ̂) = {result['gamma'].item():.4f}.")

@@ -8,6 +8,7 @@ import numpy as np
 
 from gibbsfield.fitting.chains.fitter import WordFitter
 from gibbsfield.fitting.chains.word_fit import WordFit
+from gibbsfield.fitting.coexistence import needs_several_phases
 from gibbsfield.fitting.covariance import Covariances, Uncertainty
 from gibbsfield.fitting.interpolation import InterpolateOrSolve
 from gibbsfield.fitting.maps import MomentsToFit
@@ -173,6 +174,9 @@ class _Search:
         return np.pad(theta, [(0, 0), (0, len(self._problem.statistics))])
 
     def __call__(self, fields: Fields, moments: np.ndarray) -> Solution:
+        if needs_several_phases(self._problem, moments).all():
+            rows, parameters = moments.shape
+            return Solution.blank(rows, parameters + len(self._problem.statistics), parameters)
         return self._fit(moments, lambda: self._guesses(fields))
 
 

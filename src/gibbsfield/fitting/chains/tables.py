@@ -93,7 +93,7 @@ class WordTables:
         parts = np.zeros((len(self.supports), *values.shape))
         if not table.is_raked:
             design = gradients(*law.shape)
-            parts[-1] = values - design @ _regress(values, design, law.ravel())
+            parts[-1] = values - design @ regress(values, design, law.ravel())
             return parts
         on_region = {self._whole: values}
         for place, region in reversed(list(enumerate(self._raking.regions))):
@@ -101,7 +101,7 @@ class WordTables:
             if region.margins:
                 cells = self._raking.margin_cells[region]
                 design = _indicators(cells)
-                explained = _regress(own, design, np.bincount(self._cells[place], law.ravel()))
+                explained = regress(own, design, np.bincount(self._cells[place], law.ravel()))
                 own = own - design @ explained
                 for axes, places in zip(region.margins, cells, strict=True):
                     moved = explained[places.min() : places.max() + 1]
@@ -140,7 +140,7 @@ def balance(weights: np.ndarray) -> np.ndarray:
     for _ in range(_MAX_STEPS):
         if abs(design.T @ table).max() < _BALANCED:
             break
-        step = -design @ _regress(np.ones((len(table), 1)), design, table)[:, 0]
+        step = -design @ regress(np.ones((len(table), 1)), design, table)[:, 0]
         step[table == 0] = 0
         table = table * np.exp(step * _LONGEST_STEP / max(abs(step).max(), _LONGEST_STEP))
     return table.reshape(weights.shape) / table.sum()
@@ -152,7 +152,7 @@ def _indicators(cells: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((np.ones(cells.size), (rows, cells.ravel())))
 
 
-def _regress(values: np.ndarray, design: sparse.csr_array, weights: np.ndarray) -> np.ndarray:
+def regress(values: np.ndarray, design: sparse.csr_array, weights: np.ndarray) -> np.ndarray:
     """The weighted least-squares coefficients of values[cell, function] on the design's columns."""
     weighted = design * weights[:, None]
     gram = design.T @ weighted

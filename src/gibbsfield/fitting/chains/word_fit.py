@@ -9,12 +9,12 @@ from functools import cached_property
 from math import isqrt
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg, sparse, special
 
 from gibbsfield.engines.tensor_train import Train, over_box, side_by_side
 from gibbsfield.fitting.chains import submodel
 from gibbsfield.fitting.chains.law import WordChain, ratios, scores
-from gibbsfield.fitting.chains.tables import WordTable, WordTables
+from gibbsfield.fitting.chains.tables import WordTable, WordTables, gradients, regress
 from gibbsfield.fitting.chains.window_covariance import Averages, WindowCovariance, WindowOverlaps
 from gibbsfield.fitting.covariance import Uncertainty
 from gibbsfield.linalg import diagonal, inverse, transformed
@@ -194,6 +194,17 @@ class WordFit:
         with np.errstate(divide="ignore", invalid="ignore"):
             trials = step * (1 - step) / variance.reshape(step.shape)
         return np.where((step > 0) & (step < 1), trials, occurrences)
+
+    @cached_property
+    def drift_p_value(self) -> float:
+        """Whether the words' first and last histories have one law, as in a stationary chain.
+
+        This is the test of marginal homogeneity of Stuart (1955), which is cautious for long paths.
+        """
+        counts = self._table.counts.ravel().astype(float)
+        design = gradients(*self.chain.step.shape)
+        chi_squared = counts @ design @ regress(np.ones((len(counts), 1)), design, counts)[:, 0]
+        return float(special.chdtrc(max(self._table.counts.any(axis=1).sum() - 1, 1), chi_squared))
 
     def _statistics_covariance(self) -> list[np.ndarray]:
         """Of (T, f̂): on the window, and in the limit."""

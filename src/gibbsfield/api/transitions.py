@@ -1,0 +1,106 @@
+"""What `estimate` adds for a finite chain: its transition matrix, and its zeros by name."""
+
+from itertools import product
+
+import numpy as np
+import xarray as xr
+
+from gibbsfield.inference.estimator_set import Columns, EstimatorSet, Results
+from gibbsfield.inference.transitions import fitted_transitions
+from gibbsfield.model.model import Model
+from gibbsfield.model.words import WordBasis
+
+_LONG_NAMES = {
+    "transition": "fitted probability of the next state, given the history",
+    "transition_lower": "lower confidence limit for the transition probability",
+    "transition_upper": "upper confidence limit for the transition probability",
+}
+_REMARK = "transition_remark"
+_RATIOS_REMARK = (
+    " No stationary chain has just these words in these shares, so the transition probabilities "
+    "are the count ratios, and the efficient values come from the nearest stationary chain."
+)
+_DRIFT_REMARK = (
+    " The sequences drift from their first states to their last (p = {:.2g}), but the fit takes them "
+    "to be stationary. Its transition probabilities are then biased: use the count ratios."
+)
+_NAMES_IN_ADVICE = 8  # as many as a sentence can bear
+
+
+def transition_columns(estimator_set: EstimatorSet, results: Results) -> Columns:
+    """None unless a finite chain was fitted. A limiting fit has moments of its own."""
+    model = estimator_set.problem.model
+    if model.words is None or estimator_set.fit_place is None:
+        return {}
+    fit = results.replicates.fit
+    level = estimator_set.level if results.replicates.intervals else None
+    remarks = np.full(len(fit.status), "", object)
+    for row, own in fit.word_fits.items():
+        if own.shows_count_ratios:
+            remarks[row] = _RATIOS_REMARK
+        elif level and (p_value := own.drift_p_value) < 1 - level:
+            remarks[row] = _DRIFT_REMARK.format(p_value)
+    columns = fitted_transitions(model, model.words, fit, level)
+    return columns | {_REMARK: remarks, "moments": fit.moments}
+
+
+def take_transitions(columns: Columns) -> Columns:
+    """Remove the transitions from the other columns, and return them."""
+    return {name: columns.pop(name) for name in (*_LONG_NAMES, _REMARK) if name in columns}
+
+
+def with_transitions(result: xr.Dataset, columns: Columns, model: Model) -> xr.Dataset:
+    """Add the transitions' columns, and name the zeros, also in the advice."""
+    words = model.words
+    if words is None or not columns:
+        return result
+    states = np.array(words.states)
+    if (states == states.astype(int)).all():
+        states = states.astype(int)
+    histories = _histories(words)
+    # Independent sites are shown as a chain of order 1 whose rows are all alike.
+    repeats = len(states) if words.order == 0 else 1
+    result = result.assign_coords(
+        history=histories if words.order > 1 else states, next_state=states
+    )
+    remarks = columns.pop(_REMARK)
+    for name, array in columns.items():
+        dims = ("replicate", "history", "next_state")
+        result[name] = dims, array.repeat(repeats, axis=1), {"long_name": _LONG_NAMES[name]}
+
+    steps = columns["transition"]
+    names = np.full(len(steps), "", object)
+    arrow = "→" if words.order else ""
+    for row in np.flatnonzero((steps == 0).any(axis=(1, 2))):
+        zeros = [
+            f"{histories[h]}{arrow}{words.states[s]:g}" for h, s in np.argwhere(steps[row] == 0)
+        ]
+        names[row] = ", ".join(zeros)
+        if "advice" in result:
+            unknown = histories[np.isnan(steps[row, :, 0])].tolist()
+            result["advice"].values[row] += _on_zeros(zeros, unknown)
+    if "advice" in result:
+        result["advice"].values[:] += remarks
+    long_name = "the transitions to which the limiting fit gives probability 0"
+    return result.assign(zero_transitions=("replicate", names, {"long_name": long_name}))
+
+
+def _histories(words: WordBasis) -> np.ndarray:
+    """The oldest state comes first."""
+    states = [f"{state:g}" for state in words.states]
+    return np.array([" ".join(each) for each in product(states, repeat=words.order)], object)
+
+
+def _on_zeros(zeros: list[str], unknown: list[str]) -> str:
+    remark = (
+        " This is a limiting fit, in which some of θ is not finite. It gives probability 0 to what "
+        f"never occurs: {_listed(zeros)}. The intervals say how rare that must be."
+    )
+    if unknown:
+        remark += f" The data do not show what follows {_listed(unknown)}."
+    return remark
+
+
+def _listed(names: list[str]) -> str:
+    others = len(names) - _NAMES_IN_ADVICE
+    return ", ".join(names[:_NAMES_IN_ADVICE]) + (f" and {others:,} more" if others > 0 else "")

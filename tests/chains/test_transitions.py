@@ -1,0 +1,127 @@
+"""The transition matrix, its intervals, and the choice of an order."""
+
+import numpy as np
+import pytest
+from chains.words import draw, random_step, with_holes, word_counts
+from scipy import special
+
+import gibbsfield as gf
+
+WEIGHTS = np.array([[6.0, 2, 1], [2, 3, 2], [1, 2, 4]])
+REVERSIBLE = WEIGHTS / WEIGHTS.sum(axis=1, keepdims=True)
+LAG_TWO = np.array([[0.7, 0.3], [0.4, 0.6], [0.55, 0.45], [0.2, 0.8]])
+
+
+@pytest.mark.parametrize(
+    ("model", "step", "holes"),
+    [
+        ("reversible(3)", REVERSIBLE, 0),
+        ("markov(3)", REVERSIBLE, 0.4),
+        ("markov(2,2)", LAG_TWO, 0.3),
+    ],
+)
+def test_intervals_cover(model, step, holes):
+    random = np.random.default_rng(0)
+    replicates = 2000
+    x = with_holes(draw(step, 1200, random, replicates), holes, random)
+    found = gf.estimate(model, x, "x[0]", estimators=["efficient"])
+    lower, upper = found.transition_lower.values, found.transition_upper.values
+    tolerance = 4 * (0.95 * 0.05 / replicates) ** 0.5
+    assert ((lower < step) & (step < upper)).mean(axis=0) == pytest.approx(0.95, abs=tolerance)
+    # The test can fail: it tells intervals that are a fifth too short.
+    short = abs(step - (lower + upper) / 2) < 0.8 * (upper - lower) / 2
+    assert short.mean() < 0.95 - tolerance
+
+
+def test_transitions_are_labelled_by_the_states():
+    x = 2 * draw(LAG_TWO, 3000, np.random.default_rng(1))[0] - 1
+    found = gf.estimate(gf.ising(1), x, "x[0]", intervals=False)
+    assert "transition_lower" not in found
+    after_down = x[1:][x[:-1] == -1]
+    expected = np.mean(after_down == 1)
+    assert found.transition.sel(history=-1, next_state=1) == pytest.approx(expected, abs=1e-3)
+
+    found = gf.estimate(
+        gf.Model([-1, 1], ["x[0]", "x[0]*x[1]", "x[0]*x[2]", "x[0]*x[1]*x[2]"]), x, "x[0]"
+    )
+    expected = np.mean(x[2:][(x[:-2] == -1) & (x[1:-1] == 1)] == 1)
+    assert found.transition.sel(history="-1 1", next_state=1) == pytest.approx(expected, abs=3e-3)
+
+
+def test_a_submodel_written_with_a_longer_range_has_the_same_transitions():
+    x = draw(REVERSIBLE, 2000, np.random.default_rng(2))[0]
+    first, *others = gf.reversible(3).basis
+    longer = gf.Model(range(3), [first + "x[0]*x[2] - x[1]*x[3]", *others])
+    found, expected = (gf.estimate(model, x, "x[0]") for model in (longer, gf.reversible(3)))
+    for name in ("transition", "transition_lower"):
+        assert found[name].values == pytest.approx(expected[name].values, abs=1e-4)
+
+
+def test_only_a_fitted_finite_chain_has_transitions():
+    x = np.random.default_rng(3).integers(2, size=400)
+    assert "transition" not in gf.estimate("markov", x, "x[0]", estimators=["empirical"])
+    assert gf.ising(2).words is None
+    assert gf.sieve(dim=1).words is None
+
+
+def g_squared(paths, q, order):
+    """Of an order against the one below, on the same words."""
+    counts = word_counts(paths, q, order)
+    shorter = counts.reshape(q, -1, q).sum(axis=0)
+    longer, lower = (
+        special.xlogy(n, n / np.maximum(n.sum(axis=1, keepdims=True), 1)).sum()
+        for n in (counts, shorter)
+    )
+    return 2 * (longer - lower)
+
+
+@pytest.mark.parametrize("length", [300, 20_000])
+def test_aic_follows_the_true_likelihood_through_orders_with_unseen_words(length):
+    random = np.random.default_rng(4)
+    x = draw(random_step(4, 1, random), length, random)[0]
+    found = gf.compare([f"markov(4, {order})" for order in range(5)], x)
+    assert (word_counts(x, 4, 4) == 0).any()
+    assert (found.status == "ok").all()
+    assert found.aic_rank[1] == found.bic_rank[1] == 1
+    gains = [g_squared(x, 4, order) for order in range(1, 5)]
+    assert 2 * np.diff(found.log_likelihood) == pytest.approx(gains, rel=0.03)
+    assert found.effective_parameters.values == pytest.approx(found.parameters.values, rel=0.02)
+
+
+@pytest.mark.parametrize("unseen", [False, True])
+def test_a_spare_order_gains_its_penalty_on_average_where_there_are_holes(unseen):
+    """Then AIC overfits as a true likelihood does. A state that never occurs adds only penalty."""
+    random = np.random.default_rng(5)
+    paths = with_holes(draw(LAG_TWO[:2], 2000, random, 100), 0.4, random)
+    models = [gf.markov(2 + unseen, order) for order in (1, 2)]
+    found = [gf.compare(dict(zip("ab", models, strict=True)), x) for x in paths]
+    gains = np.array([2 * np.diff(each.log_likelihood)[0] for each in found])
+    spare = 12 / 2 if unseen else 1  # the spare parameters for each that the data can use
+    penalty = np.mean([np.diff(each.effective_parameters)[0] for each in found]) / spare
+    stderr = gains.std() / len(gains) ** 0.5
+    assert abs(gains.mean() - penalty) < 3 * stderr
+    assert gains.mean() - 2 > 3 * stderr  # The plain count of parameters would not do.
+
+
+def test_full_families_and_submodels_are_compared_on_one_scale():
+    random = np.random.default_rng(6)
+    x = with_holes(draw(REVERSIBLE, 3000, random), 0.2, random)[0]
+    whole = gf.compare(["independent(3)", "reversible(3)", "markov(3)"], x)
+    with_spare_state = gf.compare(["independent(4)", "reversible(4)", "markov(4)"], x)
+    assert with_spare_state.log_likelihood.values == pytest.approx(
+        whole.log_likelihood.values, abs=0.05
+    )
+    assert 0 <= np.diff(whole.log_likelihood)[1] < 8
+    pairs = word_counts(x, 3, 1).sum()
+    price = np.count_nonzero(~np.isnan(x)) / pairs
+    assert np.diff(whole.effective_parameters)[1] == pytest.approx(price, rel=0.05)
+
+
+def test_sequences_that_start_alike_are_said_to_drift():
+    x = draw(REVERSIBLE, 40, np.random.default_rng(7), 600)
+    stationary, chosen = x[:200, :4], x[x[:, 0] == 0, :4]
+    advice = [
+        gf.estimate("markov(3)", each, "x[0]", pool=True, bootstrap=0).advice.item()
+        for each in (stationary, chosen)
+    ]
+    assert ["drift" in each for each in advice] == [False, True]
