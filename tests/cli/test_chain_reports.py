@@ -1,4 +1,4 @@
-"""A chain's transitions in the command's output and an analysis's tables, under the file's labels."""
+"""A chain's transitions in the command and in an analysis, under the file's own labels."""
 
 from pathlib import Path
 

@@ -21,8 +21,8 @@ _RATIOS_REMARK = (
     "are the count ratios, and the efficient values come from the nearest stationary chain."
 )
 _DRIFT_REMARK = (
-    " The sequences drift from their first states to their last (p = {:.2g}), but the fit takes them "
-    "to be stationary. Its transition probabilities are then biased: use the count ratios."
+    " The sequences drift from their first states to their last (p = {:.2g}), but the fit takes "
+    "them to be stationary. Its transition probabilities are then biased: use the count ratios."
 )
 _NAMES_IN_ADVICE = 8  # as many as a sentence can bear
 
