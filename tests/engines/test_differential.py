@@ -29,7 +29,7 @@ def test_two_ways_agree(number):
 
 
 def test_the_tree_approximation_fails(monkeypatch):
-    def whole_ring(couplings, tolerance, unique, room=1.0):
+    def whole_ring(couplings, lag, tolerance, unique, room):
         return Scheme(tolerance, whole_ring=True, gain=10, probed=False, unique=unique)
 
     monkeypatch.setattr(Scheme, "choose", whole_ring)

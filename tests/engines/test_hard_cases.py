@@ -65,6 +65,19 @@ def test_a_weak_axis_still_feels_the_strong_one(weak):
     assert_allclose(run.mean[0, 1], weak * np.cosh(1.0), rtol=1e-3)
 
 
+@pytest.mark.parametrize("lag", [1, 2, 3, 5])
+def test_a_pair_in_a_row_is_as_exact_as_is_claimed(lag):
+    """A zero parameter on three sites takes away the fast compression, and leaves the field."""
+    pair = f"x[0,0]*x[0,{lag}]"
+    plain = gf.anisotropic()
+    padded = gf.Model([-1, 1], [*plain.basis, "x[0,0]*x[0,1]*x[1,0]"])
+    for theta in ([0, -0.278, 0.2], [0.5, 0.262, -0.272], [0.1, -0.04, 0.26]):
+        exact = means(padded, [*theta, 0], 1e-12, [pair])
+        for tolerance in (1e-6, 1e-8, 1e-10):
+            run = means(plain, theta, tolerance, [pair])
+            assert abs(run.mean[0, -1] - exact.mean[0, -1]) < 4 * (run.error + exact.error)
+
+
 def test_the_slope_of_a_zero_parameter():
     """At second order's (0, 0, K) the two sublattices are independent Ising fields."""
     found = gf.theory("second_order", [0, 0, 0.1], tolerance=1e-5)

@@ -85,6 +85,7 @@ class Run:
         self._weights, self._top = network.weights(theta)
         self._vertex = self._weights, network.cases, network.legs
         self.law = np.zeros(len(self._weights))
+        self._cutoff = scheme.cutoff
         self._largest = scheme.largest_size(network.bonds)
         if scheme.probed:
             # A loop closes within twice the longest term.
@@ -97,14 +98,13 @@ class Run:
     def _step(self, weights: np.ndarray, least: int) -> float:
         """Grow the environment once, and return the largest weight that was dropped."""
         scheme, network = self.scheme, self.network
-        cutoff = scheme.tolerance / scheme.gain
         self.state, dropped = ctmrg_step(
             self.state,
             weights,
             network.cases,
             network.legs,
             scheme.whole_ring,
-            cutoff,
+            self._cutoff,
             least,
             self._largest,
         )
@@ -140,7 +140,7 @@ class Run:
         self.remainder = max(changes[-_RECENT:]) if stalled else remainder
         # Near a transition, what is dropped adds up over a correlation length.
         length = 1 if scheme.unique else max(1, steps / -log(scheme.tolerance / 10))
-        self.error = self.remainder + scheme.gain * dropped * length
+        self.error = self.remainder + scheme.error(dropped) * length
         short = self.work > budget and self.remainder > _OVERRUN * max(scheme.tolerance, enough)
         self.settled = self.error < _USELESS and not short
 

@@ -20,7 +20,7 @@ from gibbsfield.errors import LimitError, SamplingError
 from gibbsfield.jackknife import standard_error
 from gibbsfield.linalg import diagonal
 from gibbsfield.model.expression import Offset
-from gibbsfield.model.local import LocalFunction, Term
+from gibbsfield.model.local import LocalFunction, Term, total_span
 from gibbsfield.model.model import Model
 
 # The reach. Past these a run takes more than seconds, and simulation is the better buy.
@@ -53,6 +53,7 @@ class CornerEngine(Engine):
     def __init__(self, model: Model, statistics: Sequence[LocalFunction], seed: int = 0) -> None:
         super().__init__(model, statistics, seed)
         self._routing = Routing(model.basis)
+        self._lag = int(total_span(self.functions).max())
         self._network = lru_cache(maxsize=None)(self._build)
         self._starts: dict[Network, Environment] = {}
 
@@ -114,7 +115,7 @@ class CornerEngine(Engine):
             self.functions,
             self.ranges,
             couplings,
-            Scheme.choose(couplings, tolerance, unique, room),
+            Scheme.choose(couplings, self._lag, tolerance, unique, room),
             self._starts.pop(network, None),
         )
         if point.settled:
@@ -205,6 +206,7 @@ class CornerEngine(Engine):
         failed = ~(result.error < _AGREEMENT)
         if level >= DerivativeOrder.SLOPES:
             failed |= np.isnan(result.slope).any(axis=(1, 2))
+            failed |= _out_of_room(result, errors, accuracy)
         for row in range(len(theta)):
             rows = slice(row, row + 1)
             if failed[row] and self._can_simulate(theta[row]):
@@ -227,7 +229,7 @@ class CornerEngine(Engine):
                 _COARSER_MEANS * accuracy.mean, _COARSER_COVARIANCE * accuracy.covariance
             )
             coarse = self._contract(theta[None], level, rough, _COARSER_ROOM)[0]
-        if not _agree(fine, coarse, errors, accuracy):
+        if _out_of_room(fine, errors, accuracy)[0] or not _agree(fine, coarse, errors, accuracy):
             if self._can_simulate(theta):
                 simulator = self._simulator(self.statistics)
                 return simulator.evaluate_with_errors(theta, replace(accuracy, strict=False))
@@ -260,10 +262,19 @@ class CornerEngine(Engine):
         return table.reshape((len(point.run.network.values),) * len(sites))
 
 
+def _allowed(run: Evaluation, accuracy: Accuracy) -> np.ndarray:
+    """The largest error on B(Φ,Φ)'s diagonal with which it is still worth reporting."""
+    return max(_AGREEMENT, _COARSER_COVARIANCE * accuracy.covariance) * diagonal(run.information)
+
+
+def _out_of_room(run: Evaluation, errors: Evaluation, accuracy: Accuracy) -> np.ndarray:
+    """For each row, whether the largest environment left B(Φ,Φ) too rough."""
+    rough = (diagonal(errors.information) > _allowed(run, accuracy)).any(axis=1)
+    return rough & (run.error > _COARSER_MEANS * accuracy.tolerance)
+
+
 def _agree(fine: Evaluation, coarse: Evaluation, errors: Evaluation, accuracy: Accuracy) -> bool:
     """By a transition the two evaluations part, and their difference no longer bounds the error."""
-    sizes = diagonal(fine.information)
-    allowed = max(_AGREEMENT, _COARSER_COVARIANCE * accuracy.covariance) * sizes
     # Under a strong field B(Φ,Φ) itself is no larger than the noise.
-    allowed += _COARSER_MEANS * diagonal(errors.information) * (fine.error <= accuracy.mean)
-    return bool((abs(diagonal(coarse.information) - sizes) <= allowed).all())
+    allowed = _allowed(fine, accuracy) + _COARSER_MEANS * diagonal(errors.information)
+    return bool((abs(diagonal(coarse.information - fine.information)) <= allowed).all())

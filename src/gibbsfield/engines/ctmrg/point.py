@@ -168,6 +168,7 @@ class Point:
         compact = all(term.span.sum() <= 2 for term in self._functions[i].terms)
         scheme = Scheme.choose(
             self._couplings if compact and self._scheme.whole_ring else None,
+            0,  # its mean is read at a vertex
             max(tolerance, _ROUNDING),
             self._scheme.unique,
             self._scheme.room,

@@ -24,28 +24,48 @@ _PATIENCE = 5  # times that budget where the field is unique, and so convergence
 # A dropped weight of the whole ring is an error in the pressure. A mean is its derivative, which
 # is larger by 2/β for a weak coupling β, and by up to this factor otherwise.
 _RING_GAIN = 10.0
+# A path between two sites weighs more than the loop that would close it. So below a knee, the error
+# falls only as a power of the dropped weight. The knees, for lags 0, 1 and 2, were measured against
+# half of the ring on random Ising models; at longer lags the whole ring gains nothing.
+_KNEES = 1e-9, 1e-9, 1e-5
+_POWER = 2 / 3
 
 
 @dataclass(frozen=True)
 class Scheme:
+    """The choices for one run. Errors are in units of half a function's range."""
+
     tolerance: float
     whole_ring: bool
-    gain: float  # the error in a mean for each unit of dropped weight
     probed: bool  # whether a run starts with steps that open every path; see `Run`
     unique: bool  # whether the field is known to have one phase
     room: float = 1.0  # the share of the usual largest size that may be used
+    gain: float = 1.0  # the error in a mean for each unit of dropped weight
+    knee: float = 0.0  # the dropped weight below which that error falls more slowly
 
     @classmethod
     def choose(
-        cls, couplings: Couplings | None, tolerance: float, unique: bool, room: float = 1.0
+        cls, couplings: Couplings | None, lag: int, tolerance: float, unique: bool, room: float
     ) -> "Scheme":
-        """`couplings` is None for a network that is not like the Ising model's."""
+        """`couplings` is None for a network that is not like the Ising model's, and `lag` is the
+        longest span of a term whose mean is wanted.
+        """
         if couplings is None:
-            return cls(tolerance, False, 1.0, True, unique, room)
-        if couplings.short_loops_dominate:
+            return cls(tolerance, False, True, unique, room)
+        if couplings.short_loops_dominate and lag < len(_KNEES):
             gain = max(_RING_GAIN, 2 / couplings.weakest_axis)
-            return cls(tolerance, True, gain, False, unique, room)
-        return cls(tolerance, False, 1.0, not couplings.nearest_neighbour, unique, room)
+            return cls(tolerance, True, False, unique, room, gain, _KNEES[lag])
+        return cls(tolerance, False, not couplings.nearest_neighbour, unique, room)
+
+    def error(self, dropped: float) -> float:
+        """The error in a mean, when this is the largest weight that was dropped."""
+        return self.gain * max(dropped, self.knee ** (1 - _POWER) * dropped**_POWER)
+
+    @property
+    def cutoff(self) -> float:
+        """The dropped weight whose error is the tolerance."""
+        weight = self.tolerance / self.gain
+        return weight if weight >= self.knee else self.knee * (weight / self.knee) ** (1 / _POWER)
 
     @property
     def _digits(self) -> float:
