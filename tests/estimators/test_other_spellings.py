@@ -162,7 +162,7 @@ def test_a_nearest_neighbour_model_is_known_by_its_interactions(name):
         return found["value"], found["stderr"]
 
     expected = answers("x[0,0]*x[0,1] + x[0,0]*x[1,0]")
-    assert_allclose(answers("x[0,0]*(x[0,1] + x[1,0])"), expected)
+    assert_allclose(answers("x[0,0]*(x[0,1] + x[1,0])"), expected, equal_nan=False)
     long_row = "*".join(f"x[0,{j}]" for j in range(14))
     for coupling in ["x[0,0]*(x[0,1] + x[1,1])", "exp(x[0,0]*(x[0,1] + x[1,0]))", long_row]:
         with pytest.raises(gf.InputError, match="not adjacent"):

@@ -30,7 +30,10 @@ def simulate(name, model, theta, f, shape, replicates):
     boundary = "periodic" if len(shape) > 1 else "infinite"
     x = gf.sample(model, theta, shape, replicates=replicates, seed=1, boundary=boundary)
     found = gf.estimate(model, x, f, estimators=[name], boundary=boundary)
-    return found[["value", "stderr", "lower", "upper"]].squeeze()
+    found = found[["value", "stderr", "lower", "upper"]].squeeze()
+    # xarray's means skip a NaN, and an interval of NaN counts as a miss.
+    assert np.isfinite(found.to_dataarray()).all()
+    return found
 
 
 @cache
@@ -93,7 +96,7 @@ def test_the_default_degree_follows_values_that_fill_little_of_the_interval():
     x = gf.sample(model, [-30, -30], 4000, replicates=128, seed=1)
     found = gf.estimate(model, x, LAG_TWO, estimators=["empirical", "plugin", "plugin(degree=5)"])
     errors = (found["value"] - gf.theory(model, [-30, -30], LAG_TWO)["mean"]) ** 2
-    empirical, default, low = errors.mean("replicate").values.ravel()
+    empirical, default, low = errors.mean("replicate", skipna=False).values.ravel()
     assert default < empirical < low / 4
 
 

@@ -227,7 +227,7 @@ def test_the_checkerboard_integrates_a_narrow_law(deviation):
 def test_a_series_estimate_that_vanishes_does_not_blow_up():
     x = np.random.default_rng(0).beta(1, 12, (400, 40))
     found = gf.estimate(gf.sieve(1, 1), x, "x[0]*x[3]", estimators=["plugin"])["value"]
-    assert abs(found - 1 / 13**2).max() < 0.02
+    assert abs(found.values - 1 / 13**2).max() < 0.02
 
 
 def test_replicates_of_different_degrees_keep_their_order():
