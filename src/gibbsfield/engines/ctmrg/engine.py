@@ -28,6 +28,7 @@ _MOST_FRONT = 2**16  # states of the bonds across a statistic's box
 _LARGEST_FRONT = 2**19  # the same, once θ has asked for more nodes than usual
 _MOST_JOINT_FRONT = 2**17  # the same with the open sites of a joint law, which is found once
 _MOST_BONDS = 256  # states of a horizontal and a vertical bond together
+_FRONT_ENTRIES = 2**25  # a front's states times χ²: 270 MB
 _MOST_NODES = 32
 _USUAL_NODES = 6  # assumed when the reach is judged, which is before θ is known
 _SHARED_NODES = 12  # rows share their nodes, and so their warm start, up to this many
@@ -53,31 +54,34 @@ class CornerEngine(Engine):
     def __init__(self, model: Model, statistics: Sequence[LocalFunction], seed: int = 0) -> None:
         super().__init__(model, statistics, seed)
         self._routing = Routing(model.basis)
-        self._lag = int(total_span(self.functions).max())
+        self._lag = int(total_span(self.functions).max())  # the longest span of a term
         self._network = lru_cache(maxsize=None)(self._build)
+        self._front = lru_cache(maxsize=None)(self._widest_front)
         self._starts: dict[Network, Environment] = {}
 
     def reaches(self) -> bool:
         """Whether the bonds, and the front across each statistic's box, are small enough."""
         q = len(self.model.alphabet(_USUAL_NODES)[0])
         bonds = q ** (len(self._routing.down) + len(self._routing.right))
-        return (
-            self._routing.fits(q) and bonds <= _MOST_BONDS and self._fits(_USUAL_NODES, _MOST_FRONT)
-        )
+        if not self._routing.fits(q) or bonds > _MOST_BONDS:
+            return False
+        return self._front(_USUAL_NODES) <= _MOST_FRONT
 
-    def _fits(self, nodes: int, most: int) -> bool:
-        """Whether the front across each statistic's box has at most `most` states."""
+    def _widest_front(self, nodes: int) -> float:
+        """The most states on a front across a statistic's box: the bonds' times the rank."""
         values = self.model.alphabet(nodes)[0]
         bonds = len(self._routing.down), len(self._routing.right)
+        widest = 1
         for term in (term for function in self.statistics for term in function.terms):
             across, along = bonds[::-1] if term.span[1] > term.span[0] else bonds
             front = len(values) ** (across * (int(term.span.min()) + 1) + along)
+            if front > _LARGEST_FRONT:
+                return np.inf
             try:
-                if front > most or front * patch(term, values)[-1].max() > most:
-                    return False
+                widest = max(widest, front * int(patch(term, values)[-1].max()))
             except LimitError:
-                return False
-        return True
+                return np.inf
+        return widest
 
     def restart(self) -> None:
         super().restart()
@@ -103,19 +107,28 @@ class CornerEngine(Engine):
         return self.model.influences(theta).sum(axis=1) < 1
 
     def _point(
-        self, theta: np.ndarray, nodes: int, tolerance: float, unique: bool, room: float = 1.0
+        self,
+        theta: np.ndarray,
+        nodes: int,
+        front: float,
+        tolerance: float,
+        unique: bool,
+        room: float,
     ) -> Point:
         network = self._network(nodes)
         assert network is not None
         couplings = self._pairs.at(theta)
         unique = unique or (couplings is not None and couplings.disordered)
+        scheme = Scheme.choose(couplings, self._lag, tolerance, unique, room)
+        if not scheme.whole_ring:
+            scheme = replace(scheme, ceiling=(_FRONT_ENTRIES / front) ** 0.5)
         point = Point(
             network,
             theta,
             self.functions,
             self.ranges,
             couplings,
-            Scheme.choose(couplings, self._lag, tolerance, unique, room),
+            scheme,
             self._starts.pop(network, None),
         )
         if point.settled:
@@ -134,14 +147,14 @@ class CornerEngine(Engine):
         tolerance = accuracy.tolerance if level > DerivativeOrder.MEANS else accuracy.mean
         needed = max(min(accuracy.mean, accuracy.covariance), _FINEST_QUADRATURE)
         for rows, nodes, quadrature in self.quadratures(theta, finite, needed, _SHARED_NODES):
-            if nodes > _USUAL_NODES and not (
-                nodes <= _MOST_NODES and self._fits(nodes, _LARGEST_FRONT)
-            ):
+            if nodes > _MOST_NODES or self._front(nodes) > _LARGEST_FRONT:
                 continue
             for row, unique in zip(rows, self._unique(theta[rows]), strict=True):
                 point = None
                 with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError, UnsettledError):
-                    point = self._point(theta[row], nodes, tolerance, unique, room)
+                    point = self._point(
+                        theta[row], nodes, self._front(nodes), tolerance, unique, room
+                    )
                     result.pressure[row] = point.run.pressure
                     result.mean[row] = point.means
                     result.error[row] = point.error + quadrature
@@ -245,17 +258,23 @@ class CornerEngine(Engine):
         errors.variance += accuracy.covariance / 2 * abs(fine.variance)
         return [fine, coarse, *self.displaced(fine, errors)]
 
-    def reaches_joint_law(self, term: Term | None, sites: Sequence[Offset]) -> bool:
-        values = self.model.finite_states
+    def _joint_front(self, term: Term | None, sites: Sequence[Offset], nodes: int) -> int:
+        """The states on a front across a joint law's box, with its open sites."""
+        values = self.model.alphabet(nodes)[0]
         width = int(np.ptp([*(term.sites if term else ()), *sites], axis=0)[1]) + 1
         rank = max(map(len, term.diagram(values).train)) if term else 1
-        return len(values) ** (len(sites) + width + 1) * rank <= _MOST_JOINT_FRONT
+        return len(values) ** (len(sites) + width + 1) * rank
+
+    def reaches_joint_law(self, term: Term | None, sites: Sequence[Offset]) -> bool:
+        return self._joint_front(term, sites, 0) <= _MOST_JOINT_FRONT
 
     def joint_law(
         self, theta: np.ndarray, term: Term | None, sites: Sequence[Offset], nodes: int
     ) -> np.ndarray:
         self._starts.clear()
-        point = self._point(theta, nodes, _JOINT_TOLERANCE, self._unique(theta[None])[0])
+        front = min(self._joint_front(term, sites, nodes), _MOST_JOINT_FRONT)
+        unique = self._unique(theta[None])[0]
+        point = self._point(theta, nodes, front, _JOINT_TOLERANCE, unique, room=1.0)
         table = point.run.joint_law(term, tuple(sites))
         if not point.settled:
             table[:] = np.nan

@@ -7,7 +7,7 @@ from half of the ring keep all that crosses the cut, so the weight that they dro
 """
 
 from dataclasses import dataclass
-from math import log10
+from math import inf, log10
 
 from gibbsfield.engines.ctmrg.couplings import Couplings
 
@@ -42,6 +42,7 @@ class Scheme:
     room: float = 1.0  # the share of the usual largest size that may be used
     gain: float = 1.0  # the error in a mean for each unit of dropped weight
     knee: float = 0.0  # the dropped weight below which that error falls more slowly
+    ceiling: float = inf  # on χ with half of the ring, where a statistic's box limits memory
 
     @classmethod
     def choose(
@@ -75,7 +76,7 @@ class Scheme:
         """The largest χ, for a network whose two bonds together have so many states."""
         if self.whole_ring:
             return int(_RING_SIZE_A_DIGIT * self._digits)
-        affordable = min(_LARGEST_HALF_SIZE, (_LARGEST_QUARTER / bonds) ** 0.5)
+        affordable = min(_LARGEST_HALF_SIZE, self.ceiling, (_LARGEST_QUARTER / bonds) ** 0.5)
         return int(self.room * min(_HALF_SIZE_A_DIGIT * self._digits, affordable))
 
     @property
