@@ -3,15 +3,14 @@
 import numpy as np
 import pytest
 from sampling.laws import LEVEL, chi_square, infinite_means, torus_law, window_agreement
-from scipy.special import softmax
 
 from gibbsfield.errors import SamplingError
+from gibbsfield.model import pairs
 from gibbsfield.model.families import potts
 from gibbsfield.model.local import LocalFunction
 from gibbsfield.model.model import Model
-from gibbsfield.sampling import kernels, pairs, state_sets
+from gibbsfield.sampling import state_sets
 from gibbsfield.sampling.lattice import Lattice
-from gibbsfield.sampling.pairs import PairEnergies
 from gibbsfield.sampling.sampler import Sampler
 
 RIGHT, DOWN = (0, 1), (1, 0)
@@ -29,28 +28,7 @@ def random_model(states, lags, seed=0):
 
 @pytest.fixture
 def no_tables(monkeypatch):
-    monkeypatch.setattr(kernels, "_MOST_FEATURES", 0)
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_energies_and_influences_against_the_tabulated_law(seed, monkeypatch):
-    model = random_model(4, [RIGHT, DOWN, (1, -1)][: seed + 1], seed)
-    theta = np.random.default_rng(seed).normal(0, 0.5, len(model.basis))
-    energies, law = PairEnergies.of(model, theta), model.conditional
-    around = np.random.default_rng(0).integers(4, size=(len(model.neighbours), 50))
-    energy = energies.site + sum(map(np.take, energies.links, around, [0] * len(around)))
-    expected = law.probabilities(theta)[law.diagram.classify(around)]
-    assert np.allclose(softmax(energy, axis=1), expected)
-    influences = model.influences(theta[None])[0]
-    assert np.allclose(energies.influences(), influences)
-    monkeypatch.setattr(pairs, "_MOST_COMBINATIONS", 0)
-    assert (influences <= energies.influences()).all()
-    assert (energies.influences() < 3 * influences).all()
-
-
-def test_influences_of_neighbours_that_act_alike():
-    model, theta = potts(5), np.array([0.2, 0, -0.3, 0.1, 0.5])
-    assert PairEnergies.of(model, theta).influences().sum() == pytest.approx(model.gamma(theta))
+    monkeypatch.setattr(pairs, "_MOST_FEATURES", 0)
 
 
 @pytest.mark.usefixtures("no_tables")

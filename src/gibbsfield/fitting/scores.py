@@ -1,6 +1,6 @@
 """The score and curvature of the log pseudo-likelihood, over sites whose neighbours were seen.
 
-A stencil is a site with its neighbours. Both classes have `neighbours`, the number of `sites` that
+A stencil is a site with its neighbours. Each class has `neighbours`, the number of `sites` that
 count, and `scale`: roughly one site's curvature in each parameter.
 """
 
@@ -11,6 +11,7 @@ from numpy.polynomial import legendre
 from scipy.special import softmax
 
 from gibbsfield.fitting.continuous_scores import Energy, Quadrature, Stencils, add_sites
+from gibbsfield.fitting.pair_scores import PairScores
 from gibbsfield.model.diagram import Diagram, combine
 from gibbsfield.model.expression import Offset
 from gibbsfield.model.interactions import interactions
@@ -18,7 +19,7 @@ from gibbsfield.model.model import Model
 from gibbsfield.sampling.layout import strides
 from gibbsfield.windows.fields import Fields
 
-_ROUNDING = 1e-13  # beside a potential's largest Legendre coefficient
+_ROUNDING = 1e-13  # beside a potential's largest Legendre coefficient, or entry
 _MEAN_SQUARE_OF_PAIR = 1 / 9  # of P_1(x)·P_1(y), for uniform states
 # Gauss nodes for a site's law: these for its exponential, and two a degree for its moments.
 _LAW_NODES = 20
@@ -189,8 +190,16 @@ class ContinuousScores:
         return scores
 
 
-Scores = FiniteScores | ContinuousScores
+Scores = FiniteScores | PairScores | ContinuousScores
 
 
 def scores_of(model: Model, fields: Fields) -> Scores:
-    return ContinuousScores(model, fields) if model.continuous else FiniteScores(model, fields)
+    if model.continuous:
+        return ContinuousScores(model, fields)
+    if model.pairs is None or model.pairs.fits_a_table:
+        return FiniteScores(model, fields)
+    sizes = abs(model.pairs.links).max(axis=(2, 3))  # [potential, neighbour]
+    acting = (sizes > _ROUNDING * sizes.max(axis=1, keepdims=True, initial=0)).any(axis=0)
+    acting &= acting[::-1]  # in spite of rounding, the stencil must be symmetric
+    neighbours = model.neighbours[acting]
+    return PairScores(model.pairs, acting, neighbours, _stencil(neighbours), fields)

@@ -11,6 +11,7 @@ from gibbsfield.model.local import LocalFunction
 from gibbsfield.model.states import Values
 
 _ENTRIES_TOGETHER = 2**17  # probabilities that are compared at once: a megabyte, for the cache
+_BLOCK_ENTRIES = 2**22  # log-odds that are held at once: 32 MB
 
 
 def neighbourhood(basis: Sequence[LocalFunction]) -> tuple[Offset, ...]:
@@ -60,6 +61,12 @@ class Conditional:
     def probabilities(self, theta: np.ndarray) -> np.ndarray:
         """Return P[class, state], with any leading axes of θ in front."""
         return softmax(np.tensordot(theta, self.features, (-1, -1)), -1)
+
+    def max_log_odds(self, theta: np.ndarray) -> np.ndarray:
+        """For each row of θ, the largest log-odds of any state against the first."""
+        features = self.features.reshape(-1, theta.shape[1])
+        parts = np.array_split(theta, 1 + len(theta) * len(features) // _BLOCK_ENTRIES)
+        return np.concatenate([abs(part @ features.T).max(axis=1) for part in parts])
 
     @cached_property
     def _contrasts(self) -> list[np.ndarray]:

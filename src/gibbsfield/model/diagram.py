@@ -15,7 +15,7 @@ from gibbsfield.errors import LimitError
 
 # Sums taken in another order differ in their last bits, and are the same leaf.
 _ROUNDED_BITS = 6
-_NUMBERS_A_CASE = 16  # in the leaves, count as one edge: the limit then allows 256 MB of them
+_NUMBERS_A_CASE = 32  # in the leaves, count as one edge: the limit then allows 512 MB of them
 _RANK_TOLERANCE = 1e-14  # relative singular values below it are rounding error
 
 
@@ -166,6 +166,7 @@ def combine(operation: Callable[..., np.ndarray], diagrams: Sequence[Diagram]) -
         first, inverse = distinct_rows(reached)
         layers.append(inverse.reshape(len(nodes), -1))
         nodes = reached[first]
-    _check_size(len(nodes) * diagrams[0].leaves[0].size // _NUMBERS_A_CASE)
+    numbers = len(nodes) * sum(diagram.leaves[0].size for diagram in diagrams)
+    _check_size(numbers // _NUMBERS_A_CASE)
     leaves = operation(*(diagram.leaves[nodes[:, j]] for j, diagram in enumerate(diagrams)))
     return Diagram(tuple(layers), np.asarray(leaves, float)).reduced()

@@ -12,6 +12,7 @@ from gibbsfield.model.cliques import Cliques, is_clique
 from gibbsfield.model.conditional import Conditional, neighbourhood
 from gibbsfield.model.labelled import by_name
 from gibbsfield.model.local import LocalFunction, Statistics, named_functions, total_span
+from gibbsfield.model.pairs import PairPotential, is_pair_potential
 from gibbsfield.model.span import Span
 from gibbsfield.model.states import Interval, Values, as_states
 from gibbsfield.model.words import WordBasis, check_parameter_count, word_basis
@@ -19,7 +20,6 @@ from gibbsfield.model.words import WordBasis, check_parameter_count, word_basis
 Theta = Sequence[float] | Mapping[str, float] | np.ndarray
 
 _TRIAL_NODES = 16  # Where a continuous statistic is tried, to refuse an undefined one early.
-_BLOCK_ENTRIES = 2**22  # Log-odds held at once: 32 MiB.
 
 
 class Model:
@@ -98,6 +98,20 @@ class Model:
         return Conditional(self.basis, self.finite_states)
 
     @cached_property
+    def pairs(self) -> PairPotential | None:
+        """The potentials as tables of pairs; None unless they are such, on finite states."""
+        if self.continuous or self.is_large or not is_pair_potential(self.basis):
+            return None
+        return PairPotential(self.basis, self.finite_states, self.neighbours)
+
+    @property
+    def _site_law(self) -> Conditional | PairPotential:
+        """Whichever describes a site's conditional law more briefly, for finite states."""
+        if self.pairs is None or self.pairs.has_a_small_table:
+            return self.conditional
+        return self.pairs
+
+    @cached_property
     def neighbours(self) -> np.ndarray:
         """The offsets that a site's conditional law reads, in lexicographic order."""
         if self.continuous:
@@ -139,7 +153,7 @@ class Model:
 
     def influences(self, theta: np.ndarray) -> np.ndarray:
         """Return γ_t[row, neighbour] for each row of θ."""
-        return (self.cliques if self.continuous else self.conditional).influences(theta)
+        return (self.cliques if self.continuous else self._site_law).influences(theta)
 
     def gamma(self, theta: Theta) -> float:
         """Dobrushin's coefficient γ(θ). The field is unique where it is below 1."""
@@ -153,9 +167,7 @@ class Model:
         if self.continuous:
             site, links = self.cliques.series(theta)
             return abs(site[:, 1:]).sum(axis=1) + abs(links[:, :, 1:]).sum(axis=(1, 2, 3))
-        features = self.conditional.features.reshape(-1, theta.shape[1])
-        parts = np.array_split(theta, 1 + len(theta) * len(features) // _BLOCK_ENTRIES)
-        return np.concatenate([abs(part @ features.T).max(axis=1) for part in parts])
+        return self._site_law.max_log_odds(theta)
 
     def span_weights(self, function: LocalFunction) -> np.ndarray | None:
         """Return w with f ≈ w·Φ up to equivalence, or None if f is outside the span."""

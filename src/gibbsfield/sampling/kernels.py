@@ -1,24 +1,21 @@
 """What a heat-bath kernel for finite states provides, and which one serves a model."""
 
-from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
 
 from gibbsfield.model.model import Model
+from gibbsfield.model.pairs import PairPotential
 from gibbsfield.sampling.bounds import ranges
 from gibbsfield.sampling.layout import Route
 from gibbsfield.sampling.many_state import ManyState
-from gibbsfield.sampling.pairs import PairEnergies, is_pair_potential
 from gibbsfield.sampling.state_sets import StateSets
 from gibbsfield.sampling.two_state import TwoState
 
-# Tables of whole neighbourhoods make updates many times faster. Up to these sizes they take about
-# a second and 200 MB to build: the planar Potts model with 8 states in a bounding chain, and with
-# 20 in a plain one.
+# Tables of whole neighbourhoods make updates many times faster. A bounding chain's take about a
+# second and 200 MB to build at this size, which is the planar Potts model's with 8 states.
 _MOST_BOUNDS = 2**20  # neighbourhoods of ranges × states
-_MOST_FEATURES = 2**22  # neighbourhoods × states × parameters
-# Between the two, a bounded draw from tables is over ten times as fast as an exact one without.
+# Past it, a bounded draw from a plain chain's tables is over ten times as fast as an exact one.
 # Exactness comes first up to this many neighbourhoods of ranges, or 10 Potts states.
 _MOST_EXACT_FIRST = 2**19
 
@@ -46,8 +43,8 @@ class Kernel(Protocol):
 
 
 def kernel(model: Model, theta: np.ndarray, bounding: bool) -> Kernel:
-    if not tabulates(model, bounding):
-        return StateSets(PairEnergies.of(model, theta), bounding)
+    if model.pairs and not tabulates(model, bounding):
+        return StateSets(model.pairs.at(theta), bounding)
     law = model.conditional
     kind = TwoState if len(model.finite_states) == 2 else ManyState
     return kind(law.diagram, law.probabilities(theta), bounding)
@@ -55,26 +52,21 @@ def kernel(model: Model, theta: np.ndarray, bounding: bool) -> Kernel:
 
 def tabulates(model: Model, bounding: bool) -> bool:
     """Whether updates use tables of whole neighbourhoods. Only pair potentials can do without."""
-    states = len(model.finite_states)
-    if states == 2 or not is_pair_potential(model):
+    pairs = model.pairs
+    if pairs is None or pairs.states == 2:
         return True
-    of_states, of_ranges = _neighbourhoods(model)
-    if of_states * states * len(model.parameters) > _MOST_FEATURES:
+    if bounding and _neighbourhoods_of_ranges(pairs) * pairs.states > _MOST_BOUNDS:
         return False
-    return not bounding or of_ranges * states <= _MOST_BOUNDS
+    return pairs.fits_a_table
 
 
 def prefers_a_bound(model: Model) -> bool:
     """Whether a plain chain with a total-variation bound is tried before a coupling."""
-    if model.continuous or tabulates(model, bounding=True):
+    pairs = model.pairs
+    if pairs is None or tabulates(model, bounding=True):
         return False
-    return tabulates(model, bounding=False) and _neighbourhoods(model)[1] > _MOST_EXACT_FIRST
+    return pairs.fits_a_table and _neighbourhoods_of_ranges(pairs) > _MOST_EXACT_FIRST
 
 
-@lru_cache(maxsize=1)  # a sampler asks several times
-def _neighbourhoods(model: Model) -> tuple[int, int]:
-    """How many a pair potential tells apart, of states and of ranges of states."""
-    states, parameters = len(model.finite_states), len(model.parameters)
-    # At a θ with no whole ratios, only those neighbours act alike that do so at every θ.
-    energies = PairEnergies.of(model, np.exp(np.arange(parameters) / parameters))
-    return energies.neighbourhoods(states), energies.neighbourhoods(len(ranges(states)))
+def _neighbourhoods_of_ranges(pairs: PairPotential) -> int:
+    return pairs.neighbourhoods(len(ranges(pairs.states)))

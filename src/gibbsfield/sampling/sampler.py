@@ -20,7 +20,6 @@ from gibbsfield.sampling.contraction import schedule_needed
 from gibbsfield.sampling.coupling import CouplingFromThePast, coalescence_time
 from gibbsfield.sampling.kernels import kernel, prefers_a_bound, tabulates
 from gibbsfield.sampling.lattice import FixedSweeps, Lattice
-from gibbsfield.sampling.pairs import PairEnergies
 from gibbsfield.sampling.rejection import BATCH
 from gibbsfield.sampling.tiling import Tiling
 
@@ -158,10 +157,7 @@ class Sampler:
 
     def _use_contraction(self) -> None:
         model = self.model
-        if model.continuous or tabulates(model, bounding=False):
-            influences = model.influences(self.theta[None])[0]
-        else:
-            influences = PairEnergies.of(model, self.theta).influences()
+        influences = model.influences(self.theta[None])[0]
         rates, final = model.cliques.slopes(self.theta) if model.continuous else [influences] * 2
         needed = schedule_needed(self._tiling(1), rates, final, TOTAL_VARIATION)
         if needed is None:

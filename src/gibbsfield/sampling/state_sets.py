@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gibbsfield.model.conditional import softmax
+from gibbsfield.model.pairs import PairEnergies
 from gibbsfield.sampling.layout import Route, stitch
-from gibbsfield.sampling.pairs import PairEnergies
 from gibbsfield.sampling.vectors import WORDS, bare_kernel, inlined, keyed_word, lowest_bit
 
 # Where a bounding chain can coalesce, at least about one proposal in fifty is accepted, so this
