@@ -54,9 +54,8 @@ def growing_samplers(model: Model, theta: np.ndarray, span: np.ndarray) -> Itera
         whole_periods(2 * span + margin / 2 + 1), whole_periods(2 * span + margin + 1) - least_gain
     )
     sides = np.maximum(sides, whole_periods(2 * span + 1))
-    sides = np.where(
-        model.reach > 0, sides, np.maximum(sides, ceil(_SMALL_TORUS ** (1 / model.dim)))
-    )
+    if not model.reach.any():
+        sides = np.maximum(sides, ceil(_SMALL_TORUS ** (1 / model.dim)))
     while True:
         yield Sampler(model, theta, sides.tolist(), periodic=True)
         sides = np.maximum(whole_periods(2 * span + margin + 1), sides + least_gain)
