@@ -14,3 +14,4 @@ class Stream(IntEnum):
     BOOTSTRAP = 5
     PLUGIN_LIMIT = 6
     EXAMPLE_FIELDS = 7
+    SIZING = 8

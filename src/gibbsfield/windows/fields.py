@@ -124,7 +124,7 @@ class Fields:
         whole = field[:, : prod(stored)].reshape(len(self), *stored)
         return whole[(slice(None), *map(slice, self.window.shape))]
 
-    def _evaluate(self, term: Term) -> tuple[np.ndarray, np.ndarray]:
+    def evaluate(self, term: Term) -> tuple[np.ndarray, np.ndarray]:
         """A term of continuous states at every corner, and which corners count."""
         valid = self.window.placements(term.offsets)
         values = np.zeros(self.data.shape)
@@ -136,7 +136,7 @@ class Fields:
         """Each replicate's average of a term, and the number of its placements."""
         if term not in self._means:
             if self.continuous:
-                values, valid = self._evaluate(term)
+                values, valid = self.evaluate(term)
                 total = values.reshape(len(self), -1).sum(axis=1)
                 placed = int(valid.sum())
             else:
@@ -172,7 +172,7 @@ class Fields:
             )
         total = np.zeros(self.data.shape, np.float32)
         for term, mean, placed in shares:
-            values, valid = self._evaluate(term)
+            values, valid = self.evaluate(term)
             total += (values - np.multiply.outer(mean, valid)) / placed
         return total
 

@@ -27,7 +27,7 @@ from gibbsfield.study.presentation.tidy import (
     tidy,
 )
 from gibbsfield.study.summary.measures import Measures
-from gibbsfield.study.summary.running_moments import Averages
+from gibbsfield.study.running_moments import Averages
 from gibbsfield.study.summary.scenario import Scenario
 
 _NO_SAVING = 1e-6  # a limiting ratio this near 1 is 1, to within the theory's error

@@ -24,7 +24,7 @@ from gibbsfield.study.presentation.tidy import (
     with_z,
 )
 from gibbsfield.study.summary.measures import Measures
-from gibbsfield.study.summary.running_moments import Averages
+from gibbsfield.study.running_moments import Averages
 from gibbsfield.study.summary.scenario import Scenario
 
 _PAIR = ("parameter", "parameter2")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from gibbsfield.estimators.registry import BASELINE
-from gibbsfield.study.summary.running_moments import Averages, Measured, proportion
+from gibbsfield.study.running_moments import Averages, Measured, proportion
 from gibbsfield.study.summary.scenario import Scenario
 
 Measures = dict[str, tuple[tuple[str, ...], Measured | np.ndarray]]
