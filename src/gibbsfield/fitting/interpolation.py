@@ -45,6 +45,7 @@ class InterpolateOrSolve:
         tolerance = exact.tolerances.surrogate
         axes = np.linalg.cholesky(start.covariance)
         self._surrogate = self.bulk = PolynomialSurrogate(start, axes, points, tolerance, reach)
+        exact.problem.slope_errors.append(self.bulk.slope_error()[-len(exact.problem.statistics) :])
         # An engine that takes many θ at once solves the rest for less than a tile would cost.
         if not exact.engine.batched:
             linearise_at = partial(exact.linearise_at, work=exact.tolerances.work)

@@ -37,6 +37,7 @@ class EngineMap(ABC):
     outputs: int
 
     def __init__(self, problem: EstimationProblem, sites: int) -> None:
+        self.problem = problem
         self.engine = problem.engine
         self.sites = sites
         self.tolerances = problem.effort.tolerances(self.engine, sites)

@@ -197,6 +197,21 @@ class PolynomialSurrogate:
     def _coordinates(self, inputs: np.ndarray) -> np.ndarray:
         return (inputs - self.centre) @ self._to_coordinates
 
+    def slope_error(self) -> np.ndarray:
+        """The standard error that the nodes' misfit gives each output's spread, over inputs like
+        those to come. It is common to all of them, so no number of replicates averages it out.
+        """
+        polynomial = self._polynomial
+        normal = np.random.default_rng(0).standard_normal((_NORMAL_POINTS, len(self.centre)))
+        terms = polynomial.basis(normal / _UNIT)
+        terms -= terms.mean(axis=0)
+        values = terms @ polynomial.coefficients
+        spread = values.std(axis=0)
+        gradient = values.T @ terms / len(terms) / np.where(spread > 0, spread, np.inf)[:, None]
+        leverage = np.linalg.norm(gradient @ polynomial.leverage_factor, axis=1)
+        # A fit with no misfit to go by is only a first guess, and is never used.
+        return leverage * np.nan_to_num(polynomial.misfit, posinf=0)
+
     def standardised(self, inputs: np.ndarray) -> np.ndarray:
         """Standard errors from the centre, along `axes`."""
         return _UNIT * self._coordinates(inputs)

@@ -38,6 +38,8 @@ class EstimationProblem:
     pilot: Callable[[], Iterable[Fields]] = tuple
     effort: Effort = SINGLE_FIELD
     limiting_fits: bool = False
+    # For each surrogate built so far, the error of each E f's slope: see `slope_error`.
+    slope_errors: list[np.ndarray] = field(default_factory=list, init=False, repr=False)
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property

@@ -10,6 +10,7 @@ from itertools import count
 import numpy as np
 
 from gibbsfield.fitting.problem import EstimationProblem
+from gibbsfield.inference.estimator_set import Columns
 from gibbsfield.model.local import LocalFunction, Term, total_span
 from gibbsfield.windows.fields import Fields
 from gibbsfield.windows.tile_sums import TileSums
@@ -37,14 +38,18 @@ _NOISE = 2  # standard errors, by which the pilot may overstate a shell
 class Controls:
     """Each estimator's linear part, and the tiles that it is summed over, for one scenario.
 
-    `estimate` gives the estimators' values [replicate, estimator, statistic]. `model_range` is the
-    longest distance over which sites of the simulated model interact.
+    `estimate` gives the estimators' columns. `model_range` is the longest distance over which sites
+    of the simulated model interact.
+
+    Attributes:
+        slope_error: [estimator, statistic]: √|V| times the standard error that interpolation gives
+            the estimator's standard deviation.
     """
 
     def __init__(
         self,
         problem: EstimationProblem,
-        estimate: Callable[[Fields], np.ndarray],
+        estimate: Callable[[Fields], Columns],
         model_range: int,
     ) -> None:
         batches = iter(problem.pilot())
@@ -57,7 +62,11 @@ class Controls:
         terms = [term for average in averages for term in average]
         singly = [LocalFunction((term,)) for term in terms]
         means = np.concatenate([fields.means(singly) for fields in pilot])
-        values = np.concatenate([estimate(fields) for fields in _first(pilot, wanted)])
+        estimated = [estimate(fields) for fields in _first(pilot, wanted)]
+        values = np.concatenate([columns["value"] for columns in estimated])
+        is_inexact = (estimated[0]["value_error"] > 0).any(axis=0)
+        largest = np.max(problem.slope_errors, axis=0, initial=0)
+        self.slope_error = np.where(is_inexact, largest * window.sites**0.5, 0)
         self._shape = values.shape[1:]
         membership = np.repeat(np.eye(len(averages)), list(map(len, averages)), axis=0)
         weights = _regression(values.reshape(len(values), -1), means[: len(values)], membership)
@@ -67,7 +76,7 @@ class Controls:
         smallest = max(_SMALLEST_TILE, model_range, int(total_span(singly).max()))
         self.tiles = self._large_enough(pilot, smallest)
 
-    def __call__(self, fields: Fields) -> dict[str, np.ndarray]:
+    def __call__(self, fields: Fields) -> Columns:
         totals, shells = self._sums.products(fields, self.tiles)
         return {
             "linear_part": totals.reshape(len(fields), *self._shape),

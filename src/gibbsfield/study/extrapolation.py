@@ -22,44 +22,93 @@ def fitted_terms(dim: int, periodic: bool) -> int:
     return 2 if periodic or dim == 1 else 3
 
 
-def weights(
-    sides: ArrayLike, shapes: ArrayLike, replicates: ArrayLike, periodic: bool, lost: ArrayLike = 0
-) -> np.ndarray:
-    """The weights, one a side, that carry |V|·Var to its limit.
+class _Fit:
+    """A polynomial in the reciprocal of the windows' size, which is 1 at the smallest side used.
 
     `shapes` is [side, axis], and `lost` the sites along each axis that an average cannot use.
     Scaling by the number of placements in place of |V| takes out most of the edge effect. For
     one term's average on a chain or a plane, what it leaves is exactly the fitted polynomial.
+    `information` [..., side] is in proportion to the inverse variance of each side's value.
+
+    Attributes:
+        weights: [..., term, side], which give each coefficient from the sides' |V|·Var.
+        leak: [...], what the first term left out adds to the limit, if its coefficient is 1.
     """
-    sides = np.asarray(sides)
-    shapes = np.asarray(shapes)
-    if periodic:
-        placements = shapes.prod(axis=1)
-        size = placements.astype(float)
-    else:
-        placements = (shapes - np.minimum(lost, shapes.min(axis=0) - 1)).prod(axis=1)
-        growing_axes = max(int(np.count_nonzero(np.ptp(shapes, axis=0))), 1)
-        size = placements ** (1 / growing_axes)
-    terms = min(fitted_terms(shapes.shape[1], periodic), len(sides))
-    used = sides >= min(_SMALL_SIDE, np.sort(sides)[-terms])
-    # Counts, unlike estimated errors, are independent of the variances that they weigh.
-    root_weights = np.where(used, np.sqrt(replicates), 0)
-    design = np.vander(size[used].min() / size, terms, increasing=True)
-    intercept = np.linalg.pinv(root_weights[:, None] * design)[0] * root_weights
-    return intercept * placements / shapes.prod(axis=1)
+
+    def __init__(
+        self,
+        sides: ArrayLike,
+        shapes: ArrayLike,
+        information: ArrayLike,
+        periodic: bool,
+        lost: ArrayLike,
+    ) -> None:
+        sides = np.asarray(sides)
+        shapes = np.asarray(shapes)
+        if periodic:
+            placements = shapes.prod(axis=1)
+            size = placements.astype(float)
+        else:
+            placements = (shapes - np.minimum(lost, shapes.min(axis=0) - 1)).prod(axis=1)
+            growing_axes = max(int(np.count_nonzero(np.ptp(shapes, axis=0))), 1)
+            size = placements ** (1 / growing_axes)
+        terms = min(fitted_terms(shapes.shape[1], periodic), len(sides))
+        used = sides >= min(_SMALL_SIDE, np.sort(sides)[-terms])
+        root = np.where(used, np.sqrt(information), 0)
+        powers = np.vander(size[used].min() / size, terms + 1, increasing=True)
+        solution = np.linalg.pinv(root[..., None] * powers[:, :terms]) * root[..., None, :]
+        self.weights = solution * placements / shapes.prod(axis=1)
+        self.leak = solution[..., 0, :] @ powers[:, terms]
+
+
+def weights(
+    sides: ArrayLike, shapes: ArrayLike, replicates: ArrayLike, periodic: bool, lost: ArrayLike = 0
+) -> np.ndarray:
+    """The weights, one a side, that carry |V|·Var to its limit. `_Fit` explains the arguments."""
+    return _Fit(sides, shapes, replicates, periodic, lost).weights[..., 0, :]
+
+
+def left_out(coefficients: np.ndarray, errors: np.ndarray, leak: np.ndarray) -> np.ndarray:
+    """The likely size of what the fit leaves out of a limit, from its coefficients [..., term].
+
+    The next term is taken to be the last one, times the share of |V|·Var on the smallest side
+    that is not the limit. A term counts only as far as it stands out of its error.
+    """
+    sizes = np.sqrt(np.maximum(coefficients**2 - errors**2, 0))
+    corrections = sizes[..., 1:].sum(axis=-1)
+    whole = abs(coefficients[..., 0]) + corrections
+    return abs(leak) * sizes[..., -1] * corrections / np.where(whole > 0, whole, np.inf)
+
+
+def _fits(summary: xr.Dataset, information: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
+    """`_Fit`'s weights and leak for each θ, and each estimator and statistic, which lose different
+    numbers of sites.
+    """
+    dims = ("estimator", "statistic", "theta", "side")
+    coords = {dim: summary[dim] for dim in dims}
+    known = information.broadcast_like(summary["scaled_variance"]).transpose(*dims).values
+    window = summary["side"].values, summary["shape"].values
+    fits = []
+    for label, by_statistic in zip(summary["estimator"].values, known, strict=True):
+        statistic_spans, model_spans = registry.traits(label).lost_spans
+        lost = statistic_spans * summary["statistic_span"] + model_spans * summary["model_span"]
+        fits.append(
+            [
+                _Fit(*window, each, is_periodic(summary), sites)
+                for each, sites in zip(by_statistic, lost.values, strict=True)
+            ]
+        )
+    by_term = [[fit.weights for fit in row] for row in fits]
+    leaks = [[fit.leak for fit in row] for row in fits]
+    return (
+        xr.DataArray(by_term, coords, (*dims[:-1], "term", "side")).transpose("theta", ...),
+        xr.DataArray(leaks, {dim: coords[dim] for dim in dims[:-1]}).transpose("theta", ...),
+    )
 
 
 def estimator_weights(summary: xr.Dataset) -> xr.DataArray:
-    """The weights of each estimator and statistic, which lose different numbers of sites."""
-    sides, shapes, replicates = (summary[name].values for name in ("side", "shape", "replicates"))
-    periodic = is_periodic(summary)
-    rows = []
-    for label in summary["estimator"].values:
-        statistic_spans, model_spans = registry.traits(label).lost_spans
-        lost = statistic_spans * summary["statistic_span"] + model_spans * summary["model_span"]
-        rows.append([weights(sides, shapes, replicates, periodic, each) for each in lost.values])
-    dims = ("estimator", "statistic", "side")
-    return xr.DataArray(rows, {dim: summary[dim] for dim in dims}, dims)
+    """The weights for a measure whose error depends on the number of replicates alone."""
+    return _fits(summary, summary["replicates"])[0].isel(term=0)
 
 
 def extrapolate(
@@ -72,3 +121,14 @@ def extrapolate(
         return terms.where(weights != 0, 0).sum("side", skipna=False)
 
     return total(summary[name] * weights), total((summary[f"{name}_mcse"] * weights) ** 2) ** 0.5
+
+
+def variance_limits(summary: xr.Dataset) -> tuple[xr.DataArray, xr.DataArray, xr.DataArray]:
+    """The limit of |V|·Var, its error from the sides' errors, and what the fit leaves out."""
+    # Relative errors, unlike absolute ones, are independent of the variances that they weigh.
+    information = (summary["scaled_variance"] / summary["scaled_variance_mcse"]) ** 2
+    usable = (np.isfinite(information) & (information > 0)).all("side")
+    by_term, leak = _fits(summary, information.where(usable, summary["replicates"]))
+    coefficients, errors = extrapolate(summary, "scaled_variance", by_term)
+    omitted = leak.copy(data=left_out(coefficients.values, errors.values, leak.values))
+    return coefficients.isel(term=0), errors.isel(term=0), omitted

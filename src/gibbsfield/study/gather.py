@@ -30,6 +30,7 @@ _STORED_ROWS = 2048
 _WRITTEN_ROWS = 32768  # replicates held in memory at once
 _CACHE_BYTES = 2**20  # for each variable: its chunks are written once, and not read back
 _NO_STATUS = -1
+_OF_EACH_SCENARIO = ("total_variation", "tile", "shell_share", "slope_error")
 
 
 def gather(
@@ -50,10 +51,11 @@ def gather(
     theory_at = _read_theory(theory)
     chunks = _Replicates(design, replicates)
     values = _design(design) | _theory(design, theory_at)
-    values["total_variation"] = [
-        [next(chunks.abouts(theta, side))["total_variation"] for side in design.replicates]
-        for theta in design.thetas
+    abouts = [
+        [next(chunks.abouts(theta, side)) for side in design.replicates] for theta in design.thetas
     ]
+    for name in _OF_EACH_SCENARIO:
+        values[name] = [[about[name] for about in row] for row in abouts]
     about = theory_at[design.thetas[0]]["about"]
     with _created(path) as dataset:
         dataset.setncatts(_attributes(design) | about | {"fingerprint": fingerprint})

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import groupby, islice
 from math import ceil, prod
 from typing import Any
@@ -14,17 +15,19 @@ from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.fitting.status import Status
 from gibbsfield.inference.estimator_set import COLUMNS, Columns, EstimatorSet, describe
 from gibbsfield.streams import Stream
-from gibbsfield.study import generators, records
+from gibbsfield.study import controls, generators, records
 from gibbsfield.study.chunks import Chunk, Range
 from gibbsfield.study.parameters import Theta, label, theta_seed
 from gibbsfield.study.simulation import REPLICATE_BLOCK, Simulation
+from gibbsfield.study.window_variance import WindowVariance, features, window_variance
 from gibbsfield.windows.fields import Fields
 from gibbsfield.windows.window import Window
 
 _BATCH_SITES = 2**21  # a batch's fields fit in the processor's cache
 _BATCHES_STORED_TOGETHER = 64  # a few megabytes: few entries in a chunk, and little memory
-# Bounds on an error are good to a digit or two, so single precision loses nothing of them.
-_ROUGH_COLUMNS = ("value_error",)
+# Single precision loses nothing of a bound on an error, or of a centred and noisy control.
+_ROUGH_COLUMNS = ("value_error", *controls.COLUMNS)
+_OWN_COLUMNS = records.COLUMNS | controls.COLUMNS
 
 
 @contextmanager
@@ -69,23 +72,71 @@ class Scenario:
         return Fields.masked(data, self._simulation.model.states, self._window)
 
     def _pilot(self) -> Iterator[Fields]:
-        batches = self._simulation.pilot_replicates(self._side) // self._size
-        for batch in range(batches):
+        for batch in range(ceil(self._simulation.pilot_replicates(self._side) / self._size)):
             yield self._fields(batch * self._size, self._size, Stream.PILOT)
 
-    def analyse(self, first: int, count: int) -> Columns:
-        """The columns of the batch that begins with replicate `first`."""
-        fields = self._fields(first, count)
-        random = np.random.default_rng([first // self._size, *self._entropy])
-        columns = self._estimators(fields, random, first < self._simulation.intervals)
+    def _random(self, first: int, stream: Stream) -> np.random.Generator:
+        # The replicates' own stream is 0, and a seed's trailing zeros change nothing.
+        return np.random.default_rng([first // self._size, *self._entropy, stream])
+
+    def _estimate(self, fields: Fields, random: np.random.Generator, intervals: bool) -> Columns:
+        columns = self._estimators(fields, random, intervals)
         missing = np.isnan(columns["value"])
         if missing.any():
             # Dropping these replicates would bias every table. `outcome` tells them apart.
             averages = fields.means(list(self._simulation.statistics.values()))
             columns["value"] = np.where(missing, averages[:, None], columns["value"])
-        for record in self._recorders:
+        return columns
+
+    @cached_property
+    def _controls(self) -> controls.Controls:
+        random = self._random(0, Stream.PILOT)
+        return controls.Controls(
+            self._estimators.problem,
+            lambda fields: self._estimate(fields, random, intervals=False),
+            int(self._simulation.model.reach.max()),
+        )
+
+    def constants(self) -> dict[str, Any]:
+        """What a dataset keeps of the scenario as a whole, under the dataset's names."""
+        return {
+            "total_variation": self.source.total_variation,
+            "tile": self._controls.tiles.side,
+            "shell_share": self._controls.tiles.shares().tolist(),
+            "slope_error": self._controls.slope_error.tolist(),
+        }
+
+    def estimates(self, first: int, count: int) -> Columns:
+        """The estimators' own columns for the batch that begins with replicate `first`."""
+        random = self._random(first, Stream.REPLICATES)
+        return self._estimate(
+            self._fields(first, count), random, self._simulation.intervals > first
+        )
+
+    def analyse(self, first: int, count: int, stream: Stream = Stream.REPLICATES) -> Columns:
+        """The columns of the batch that begins with replicate `first`."""
+        fields = self._fields(first, count, stream)
+        intervals = stream == Stream.REPLICATES and first < self._simulation.intervals
+        columns = self._estimate(fields, self._random(first, stream), intervals)
+        for record in (self._controls, *self._recorders):
             columns |= record(fields)
         return {name: column.astype(_stored_type(name, column)) for name, column in columns.items()}
+
+    def forecast(self, count: int, precision: float) -> WindowVariance:
+        """|V|·Var and its noise from at least `count` fields that are none of the replicates.
+
+        The noise is that at the reach which a run to the relative error `precision` will need.
+        """
+        firsts = range(0, count, self._size)
+        batches = [self.analyse(first, self._size, Stream.SIZING) for first in firsts]
+        value, linear, products = (
+            np.moveaxis(np.concatenate([batch[name] for batch in batches]), 0, -1).astype(float)
+            for name in ("value", "linear_part", "near_products")
+        )
+        error = self._window.sites**0.5 * (value - value.mean(axis=-1, keepdims=True))
+        shares = self._controls.tiles.shares()
+        blocks = [features(error, linear, products)]
+        return window_variance(blocks, shares, self._controls.slope_error, precision)
 
     def replicates(self, start: int, stop: int) -> Iterator[Columns]:
         """Yield the columns of replicates start…stop−1, a batch at a time."""
@@ -122,12 +173,12 @@ def _entries(scenario: Scenario, wanted: Range) -> Iterator[tuple[str, Any]]:
             stop = first + sum(len(batch["value"]) for batch in alike)
             for name in names:
                 column = np.concatenate([batch[name] for batch in alike])
-                columns[name] = (*(records.COLUMNS.get(name) or describe(name)), column.dtype.name)
+                columns[name] = (*(_OWN_COLUMNS.get(name) or describe(name)), column.dtype.name)
                 yield f"{first}-{stop}/{name}", column
             first = stop
     about = {
         "columns": columns,
         "statuses": [status.name.lower() for status in Status],
-        "total_variation": scenario.source.total_variation,
+        **scenario.constants(),
     }
     yield "about", about

@@ -18,8 +18,9 @@ from gibbsfield.study.settings import SimulationSettings
 # Every sampler's block divides this, so jobs that start at its multiples share no work.
 REPLICATE_BLOCK = 512
 # A pilot has about this many sites in all. Small windows stop at a count that shows θ̂'s tails.
-_PILOT_SITES = 2**24
+_PILOT_SITES = 2**23
 _MOST_PILOT_REPLICATES = 4096
+_FEWEST_PILOT_REPLICATES = 32  # on a large window θ̂ is all but normal, and has no tails to show
 _EVERY_REPLICATE = 2**62  # above any count, and within int64
 
 
@@ -89,7 +90,8 @@ class Simulation:
 
     def pilot_replicates(self, side: int) -> int:
         """How many fields, apart from the study's own, place the nodes of the interpolants."""
-        return min(max(_PILOT_SITES // self.sites(side), REPLICATE_BLOCK), _MOST_PILOT_REPLICATES)
+        fitting = _PILOT_SITES // self.sites(side)
+        return min(max(fitting, _FEWEST_PILOT_REPLICATES), _MOST_PILOT_REPLICATES)
 
     def drawn_at(self, theta: Theta, side: int) -> Theta:
         """The θ of the fields themselves."""

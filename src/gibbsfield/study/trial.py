@@ -74,4 +74,4 @@ def users_estimators(design: Design) -> None:
         theta = design.thetas[0]
         side = min(design.replicates)
         with runner.naming_scenario(design, theta, side):
-            runner.Scenario(design, theta, side).analyse(0, _trial_replicates(design))
+            runner.Scenario(design, theta, side).estimates(0, _trial_replicates(design))

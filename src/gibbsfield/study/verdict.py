@@ -11,6 +11,7 @@ import pandas as pd
 from gibbsfield.io.text_tables import with_error
 from gibbsfield.study.presentation.tables import asymptotic_variance
 from gibbsfield.study.summary import Pathlike, load
+from gibbsfield.study.summary.limits import TOO_SMALL
 
 FAMILY_LEVEL = 0.001  # the chance that a correct run fails
 _MOST_NAMED = 5  # failing rows; the table has the rest
@@ -56,7 +57,8 @@ def judge(table: pd.DataFrame) -> Verdict:
         if failures
         else f"PASS: all {limits} agree with the theory.",
         f"Threshold |z| ≤ {bound:.2f} (Šidák, family level {FAMILY_LEVEL:.1%}). "
-        f"Standard errors: median {precision.median():.1%}, largest {precision.max():.1%}.",
+        f"Standard errors: median {precision.median():.2%}, largest {precision.max():.2%}.",
+        *([] if failures else [_tightness(judged, bound)]),
         "Largest |z|:",
         *(_describe(row) for _, row in worst.iterrows()),
     ]
@@ -69,6 +71,16 @@ def judge(table: pd.DataFrame) -> Verdict:
             "tables/asymptotic_variance.csv has every row."
         )
     return Verdict(not failures, _text(lines))
+
+
+def _tightness(judged: pd.DataFrame, bound: float) -> str:
+    """The far ends of the simultaneous confidence intervals, beside the theory."""
+    error = np.hypot(judged.mcse, judged.theory_error)
+    margin = (abs(judged.simulated - judged.theory) + bound * error) / judged.theory
+    return (
+        f"At that level the theory is right to within {margin.median():.1%} in half of the rows, "
+        f"and {margin.max():.1%} in all. A smaller error could pass."
+    )
 
 
 def _describe(row: pd.Series) -> str:
@@ -87,7 +99,10 @@ def _not_judged(table: pd.DataFrame) -> list[str]:
     counts = table.note[~table.judged].value_counts()
     if counts.empty:
         return []
-    return [f"Not judged: {', '.join(f'{count} ({note})' for note, count in counts.items())}."]
+    line = f"Not judged: {', '.join(f'{count} ({note})' for note, count in counts.items())}."
+    if TOO_SMALL in counts:
+        line += " Where the windows are too small to extrapolate from, raise the smallest side."
+    return [line]
 
 
 def _text(lines: list[str]) -> str:

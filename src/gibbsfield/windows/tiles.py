@@ -11,7 +11,7 @@ from math import prod
 
 import numpy as np
 
-from gibbsfield.sampling.vectors import bare_kernel, load_numbers, store
+from gibbsfield.sampling.vectors import aligned, bare_kernel, load_numbers, store
 from gibbsfield.windows.lanes import LANES, RUN, add_runs, multiply_runs
 from gibbsfield.windows.window import Window
 
@@ -57,7 +57,9 @@ class Tiles:
         return self._count * LANES * np.float32().itemsize
 
     def zeros(self, replicates: int) -> np.ndarray:
-        return np.zeros((replicates, self._count, LANES), np.float32)
+        # Unaligned, every other tile would straddle two cache lines.
+        words = aligned(replicates * self.bytes_per_field // np.uint64().itemsize)
+        return words.view(np.float32).reshape(replicates, self._count, LANES)
 
     def products(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The total of all tiles, [replicate, lane]; and over the ordered pairs of each shell, the

@@ -152,7 +152,8 @@ def _kind_files(show: Sequence[str]) -> list[Path]:
 
 def summary_sources(show: Sequence[str]) -> list[Path]:
     """The code that a study's summary depends on, besides that of its dataset."""
-    return _sources("study/summary/*.py", "study/extrapolation.py") + _kind_files(show)
+    helpers = ("study/extrapolation.py", "study/running_moments.py", "study/window_variance.py")
+    return _sources("study/summary/*.py", *helpers) + _kind_files(show)
 
 
 def combined_sources() -> list[Path]:

@@ -13,8 +13,8 @@ from gibbsfield.study.presentation.looks import (
 from gibbsfield.study.presentation.output import Output, estimator
 from gibbsfield.study.presentation.sheet import Sheet, groups
 from gibbsfield.study.presentation.tidy import tidy, with_nonzero_limit
-from gibbsfield.study.summary.measures import Measures, centre, sorted_errors
 from gibbsfield.study.running_moments import Averages
+from gibbsfield.study.summary.measures import Measures, centre, sorted_errors
 from gibbsfield.study.summary.scenario import Scenario
 
 # Each column of panels: its measure, its label and its limit.

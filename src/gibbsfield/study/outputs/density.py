@@ -12,8 +12,8 @@ from gibbsfield.study.presentation.looks import (
 from gibbsfield.study.presentation.output import Output, recorded
 from gibbsfield.study.presentation.sheet import Sheet, groups
 from gibbsfield.study.presentation.tidy import slope, tidy, with_slope
-from gibbsfield.study.summary.measures import Measures
 from gibbsfield.study.running_moments import Averages, root_mean_square
+from gibbsfield.study.summary.measures import Measures
 from gibbsfield.study.summary.scenario import Scenario
 
 _ROUNDING = 1e-10  # a smaller difference is that of two ways to write one sum

@@ -26,8 +26,8 @@ from gibbsfield.study.presentation.tidy import (
     mse_ratios,
     tidy,
 )
-from gibbsfield.study.summary.measures import Measures
 from gibbsfield.study.running_moments import Averages
+from gibbsfield.study.summary.measures import Measures
 from gibbsfield.study.summary.scenario import Scenario
 
 _NO_SAVING = 1e-6  # a limiting ratio this near 1 is 1, to within the theory's error

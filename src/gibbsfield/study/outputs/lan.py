@@ -13,8 +13,8 @@ from gibbsfield.study.presentation.looks import (
 from gibbsfield.study.presentation.output import Output, recorded
 from gibbsfield.study.presentation.sheet import Sheet
 from gibbsfield.study.presentation.tidy import tidy
-from gibbsfield.study.summary.measures import Measures
 from gibbsfield.study.running_moments import Averages
+from gibbsfield.study.summary.measures import Measures
 from gibbsfield.study.summary.scenario import Scenario
 
 

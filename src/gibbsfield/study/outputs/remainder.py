@@ -13,8 +13,8 @@ from gibbsfield.study.presentation.looks import (
 from gibbsfield.study.presentation.output import TRUE_MODEL, Output, estimator
 from gibbsfield.study.presentation.sheet import Sheet, facets
 from gibbsfield.study.presentation.tidy import tidy, with_slope
-from gibbsfield.study.summary.measures import Measures
 from gibbsfield.study.running_moments import root_mean_square
+from gibbsfield.study.summary.measures import Measures
 from gibbsfield.study.summary.scenario import Scenario
 
 

@@ -12,8 +12,8 @@ from gibbsfield.study.presentation.looks import (
 from gibbsfield.study.presentation.output import INTERVALS, Output, estimator
 from gibbsfield.study.presentation.sheet import Sheet, facets
 from gibbsfield.study.presentation.tidy import tidy
-from gibbsfield.study.summary.measures import Measures
 from gibbsfield.study.running_moments import proportion
+from gibbsfield.study.summary.measures import Measures
 from gibbsfield.study.summary.scenario import Scenario
 from gibbsfield.study.summary.settings import is_misspecified, setting
 

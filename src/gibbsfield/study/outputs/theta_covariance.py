@@ -23,8 +23,8 @@ from gibbsfield.study.presentation.tidy import (
     tidy,
     with_z,
 )
-from gibbsfield.study.summary.measures import Measures
 from gibbsfield.study.running_moments import Averages
+from gibbsfield.study.summary.measures import Measures
 from gibbsfield.study.summary.scenario import Scenario
 
 _PAIR = ("parameter", "parameter2")

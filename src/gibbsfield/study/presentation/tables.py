@@ -17,10 +17,11 @@ from gibbsfield.study.summary import Pathlike, load
 from gibbsfield.study.summary.settings import beyond_dobrushin
 
 # The columns that the printed tables have no room for.
-_UNPRINTED_LIMITS = ("theory_error", "judged")
+_UNPRINTED_LIMITS = ("theory_error", "plain", "plain_mcse", "left_out", "judged")
 _UNPRINTED_WINDOWS = (
     *("replicates", "mse", "mse_mcse", "sites"),
     *("theory", "intervals", "intervals_missing"),
+    *("plain_variance", "plain_variance_mcse", "reach", "truncation", "interpolation"),
 )
 
 
@@ -57,6 +58,8 @@ def asymptotic_variance(summary: xr.Dataset) -> pd.DataFrame:
         mcse="mcse",
         ratio="ratio",
         z="z",
+        plain="plain",
+        left_out="left_out",
         theory_error="limit_variance_error",
         judged="judged",
         note="note",
@@ -69,6 +72,7 @@ def finite_windows(summary: xr.Dataset) -> pd.DataFrame:
         summary,
         *("replicates", "bias", "scaled_variance", "mse", "gain", "coverage"),
         *("outside", "missing", "sites"),
+        *("plain_variance", "reach", "truncation", "interpolation"),
         theory="limit_variance",
         intervals="interval_replicates",
         intervals_missing="intervals_missing",

@@ -6,9 +6,14 @@ import xarray as xr
 from gibbsfield.study import extrapolation
 from gibbsfield.study.summary.settings import setting
 
+TOO_SMALL = "windows too small"
+
 _NOISY = 0.1  # past this relative error of one side's variance, z is far from normal
 _FEWEST_COUNTS = 100  # of replicates or of occurrences; fewer have a relative error past _NOISY
 _ERRORS_FROM_ZERO = 3  # a variance within so many of its own errors of zero may be zero
+# What the fit leaves out is known only roughly. Past this share of the limit, and past the noise,
+# the sides are too small for |V|·Var to be near the fitted polynomial.
+_UNSETTLED = 0.01
 _ROUNDING = 1e-10  # the share of the largest variance that rounding may leave of a zero one
 
 
@@ -48,14 +53,17 @@ def _too_noisy(summary: xr.Dataset) -> xr.DataArray:
 
 def compare(summary: xr.Dataset) -> xr.Dataset:
     """The columns of the table of limits. `note` says why a row is not judged."""
+    simulated, noise, left_out = extrapolation.variance_limits(summary)
+    mcse = np.hypot(noise, left_out)
     weights = extrapolation.estimator_weights(summary)
-    simulated, mcse = extrapolation.extrapolate(summary, "scaled_variance", weights)
+    plain, plain_mcse = extrapolation.extrapolate(summary, "plain_variance", weights)
     theory = summary["limit_variance"]
     zero = vanishing(summary)
     reasons = {
         "no theory": theory.isnull(),
         "zero bound": zero,
         "too few replicates": (_too_noisy(summary) & (weights != 0)).any("side"),
+        TOO_SMALL: left_out > np.maximum(noise, _UNSETTLED * abs(simulated)),
     }
     note = np.select([holds.values for holds in reasons.values()], list(reasons), "").astype(object)
     if design_note := _design_note(summary):
@@ -64,6 +72,9 @@ def compare(summary: xr.Dataset) -> xr.Dataset:
         {
             "simulated": simulated,
             "mcse": mcse,
+            "left_out": left_out,
+            "plain": plain,
+            "plain_mcse": plain_mcse,
             "ratio": (simulated / theory).where(~zero),
             "z": (simulated - theory) / np.hypot(mcse, summary["limit_variance_error"]),
             "note": (theory.dims, note),

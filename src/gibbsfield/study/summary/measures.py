@@ -11,6 +11,7 @@ import numpy as np
 from gibbsfield.estimators.registry import BASELINE
 from gibbsfield.study.running_moments import Averages, Measured, proportion
 from gibbsfield.study.summary.scenario import Scenario
+from gibbsfield.study.window_variance import features, window_variance
 
 Measures = dict[str, tuple[tuple[str, ...], Measured | np.ndarray]]
 Measure = Callable[[Scenario], Measures]
@@ -38,7 +39,7 @@ def performance(scenario: Scenario) -> Measures:
     def baseline(values: np.ndarray) -> np.ndarray:
         return values[scenario.estimators.index(BASELINE) if has_baseline else 0]
 
-    def features() -> Iterator[list[np.ndarray]]:
+    def powers() -> Iterator[list[np.ndarray]]:
         for (estimate,) in scenario.blocks("estimate"):
             centred = estimate - middle[..., None]
             yield [centred, centred**2, baseline(centred), baseline(centred) ** 2]
@@ -53,15 +54,37 @@ def performance(scenario: Scenario) -> Measures:
         return mse(baseline_mean, baseline_square, baseline(offset)) / mse(mean, square, offset)
 
     has_baseline = BASELINE in scenario.estimators
-    averages = Averages(features())
-    scale = scenario["sites"] * averages.bessel
+    averages = Averages(powers())
     bias, bias_error = averages.measure(lambda mean, *_: mean + offset)
-    variance = averages.measure(lambda mean, square, *_: scale * (square - mean**2))
     return {
         "bias": (EACH, (bias, np.hypot(bias_error, scenario["target_error"]))),
-        "scaled_variance": (EACH, variance),
         "mse": (EACH, averages.measure(lambda mean, square, *_: mse(mean, square, offset))),
         "gain": (EACH, averages.measure(gain)),
+    }
+
+
+def variance(scenario: Scenario) -> Measures:
+    """|V|·Var with the control variate, and without it. A dataset of format 1 has no control."""
+    middle = centre(scenario, "estimate")[..., None]
+    root_sites = scenario["sites"] ** 0.5
+    if "near_products" in scenario.dataset:
+        blocks = scenario.blocks("estimate", "linear_part", "near_products")
+        found = window_variance(
+            (features(root_sites * (estimate - middle), *control) for estimate, *control in blocks),
+            scenario["shell_share"],
+            scenario["slope_error"],
+        )
+        reach = found.shells * scenario["tile"]
+    else:
+        errors = (root_sites * (estimate - middle) for (estimate,) in scenario.blocks("estimate"))
+        found = window_variance(([error, error**2] for error in errors), shares=None)
+        reach = found.shells
+    return {
+        "scaled_variance": (EACH, (found.value, found.mcse)),
+        "plain_variance": (EACH, found.plain),
+        "reach": (EACH, reach),
+        "truncation": (EACH, found.truncation),
+        "interpolation": (EACH, found.numerical),
     }
 
 
@@ -97,4 +120,4 @@ def coverage(scenario: Scenario) -> Measures:
     return covered(scenario, "", EACH, scenario["target"])
 
 
-ALWAYS = (performance, outcomes, coverage)
+ALWAYS = (performance, variance, outcomes, coverage)
