@@ -130,6 +130,13 @@ def test_a_submodel_needs_no_limit_for_a_word_that_others_speak_for():
     assert np.isfinite(found.theta).all()
 
 
+def test_a_submodel_gives_no_share_to_classes_that_the_data_never_visit():
+    """Constant sequences would have the same pairs at lag 2."""
+    found = gf.estimate(gf.pairwise(2, [[2]]), np.arange(40) % 2, "x[0]==x[1]")
+    assert efficient(found) == 0
+    assert (found.transition_upper > found.transition_lower).all()
+
+
 def test_a_path_that_never_returns_has_no_fit():
     found = gf.estimate("markov(4)", [0, 1, 2, 3], "x[0]")
     assert found.status == "no_solution"

@@ -14,6 +14,8 @@ from gibbsfield.model.markov import TransferMatrix
 from gibbsfield.model.model import Model
 from gibbsfield.model.words import WordBasis
 
+_NO_TRIALS = 1e-30  # stands for none, whose interval runs from 0 to 1
+
 
 def fitted_transitions(
     model: Model, words: WordBasis, fit: ModelFit, level: float | None
@@ -64,9 +66,8 @@ def _at_theta(
 
 def wilson_interval(share: np.ndarray, trials: np.ndarray, level: float) -> np.ndarray:
     """[2, …]: the probabilities that the score test does not reject."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        pull = special.ndtri((1 + level) / 2) ** 2 / trials
-        half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-        ends = (share + pull / 2 + np.multiply.outer([-1, 1], half)) / (1 + pull)
+    pull = special.ndtri((1 + level) / 2) ** 2 / np.maximum(trials, _NO_TRIALS)
+    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    ends = (share + pull / 2 + np.multiply.outer([-1, 1], half)) / (1 + pull)
     # Rounding must not leave a probability of 0 or 1 outside its own interval.
     return np.clip(ends, [0 * share, share], [share, 0 * share + 1])

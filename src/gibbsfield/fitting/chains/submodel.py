@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import linalg
 
-from gibbsfield.fitting.chains.law import ratios
+from gibbsfield.fitting.chains.law import classes, ratios
 from gibbsfield.fitting.chains.tables import gradients, mirror_images, recurrent
 from gibbsfield.model.words import WordBasis
 
@@ -63,7 +63,9 @@ def possible_words(words: WordBasis, seen: np.ndarray) -> np.ndarray:
     )
     possible = seen.copy()
     possible[~seen] = found.x[:unseen].round() == 1
-    return possible
+    # A closed class that the data never visit gets no share, even if the moments would allow one.
+    labels = classes(possible)
+    return possible & np.isin(labels, labels[seen.any(axis=1)])[:, None]
 
 
 def most_entropy(words: WordBasis, shares: np.ndarray, possible: np.ndarray) -> np.ndarray | None:
@@ -74,7 +76,12 @@ def most_entropy(words: WordBasis, shares: np.ndarray, possible: np.ndarray) -> 
     face = recurrent(possible)
     constraints = _constraints(words)[face.ravel()]
     same_history = np.equal.outer(*[np.nonzero(face)[0]] * 2)
-    table = (1 - _START_SHARE) * shares + _START_SHARE * face / face.sum()
+    # The moments may leave the closed classes' shares open. They then stay as the data have them.
+    labels = classes(face)
+    of_class = np.bincount(labels, shares.sum(axis=1)) / np.bincount(labels, face.sum(axis=1)).clip(
+        1
+    )
+    table = (1 - _START_SHARE) * shares + _START_SHARE * face * of_class[labels, None]
     for _ in range(_MAX_STEPS):
         root = np.sqrt(table[face])
         step = ratios(table)[face]
