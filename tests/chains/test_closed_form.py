@@ -167,6 +167,9 @@ def test_dna_of_order_five_keeps_its_zeros_and_stays_by_the_count_ratios(order_f
 def test_a_large_family_refuses_what_needs_a_search(order_five):
     with pytest.raises(LimitError, match="256 parameters"):
         gf.estimate(order_five, np.arange(100) % 4, "x[0]", estimators=["pseudo"])
+    with pytest.raises(LimitError, match="256 parameters"):
+        gf.theory(order_five, np.zeros(3072), "x[0]")
+    assert gf.estimate(order_five, np.arange(100) % 4, "x[0]").bootstrap == 0
     with pytest.raises(LimitError, match="all Markov chains"):
         gf.Model(order_five.states, order_five.basis[:300])
 

@@ -136,7 +136,8 @@ def _store(found: Columns, rows: np.ndarray, columns: Columns, replicates: int) 
 def _needs_bootstrap(results: Results) -> bool:
     replicates = results.replicates
     small = replicates.observed.window.sites < _SMALL_WINDOW
-    return small and not replicates.problem.engine.is_slow and replicates.fit.status[0] == Status.OK
+    drawable = replicates.fit.status[0] == Status.OK and replicates.fit.is_regular[0]
+    return small and drawable and not replicates.problem.engine.is_slow
 
 
 def _add_bootstrap(estimator_set: EstimatorSet, results: Results, draws: int) -> None:

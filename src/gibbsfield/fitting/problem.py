@@ -48,6 +48,7 @@ class EstimationProblem:
 
     @cached_property
     def engine(self) -> Engine:
+        self.model.refuse_if_large()
         return choose_engine(self.model, self.functions, self.seed, self.engine_name)
 
     @cached_property

@@ -8,7 +8,7 @@ import numpy as np
 
 from gibbsfield import limits
 from gibbsfield.errors import InputError, LimitError
-from gibbsfield.model.cliques import Cliques, is_clique
+from gibbsfield.model.cliques import Cliques
 from gibbsfield.model.conditional import Conditional, neighbourhood
 from gibbsfield.model.labelled import by_name
 from gibbsfield.model.local import LocalFunction, Statistics, named_functions, total_span
@@ -67,10 +67,6 @@ class Model:
             raise InputError("this needs a model with finite states")
         return self.states
 
-    @property
-    def nearest_neighbour(self) -> bool:
-        return all(is_clique(term) for function in self.basis for term in function.terms)
-
     @cached_property
     def words(self) -> WordBasis | None:
         """The potentials as functions of a chain's words; None unless this is a finite chain."""
@@ -88,13 +84,16 @@ class Model:
         """Whether it has too many parameters for anything but a chain's closed form."""
         return len(self.basis) > limits.PARAMETERS
 
-    @cached_property
-    def conditional(self) -> Conditional:
+    def refuse_if_large(self) -> None:
         if self.is_large:
             raise LimitError(
                 f"this takes a model of at most {limits.PARAMETERS} parameters; a larger Markov "
                 "family can be compared, and fitted by empirical, efficient and adaptive"
             )
+
+    @cached_property
+    def conditional(self) -> Conditional:
+        self.refuse_if_large()
         return Conditional(self.basis, self.finite_states)
 
     @cached_property
