@@ -50,11 +50,12 @@ def test_a_cover_takes_each_replicate_once_and_misses_none_that_exists(held, cou
 
 def test_a_chunks_name_can_be_read_and_is_its_own():
     one = Chunk(((0.0, -0.25),), (Range(16, 0, 512), Range(32, 512, 1024)))
-    assert one.name(["h", "beta"]) == "h=0,beta=-0.25/side16_0-512+side32_512-1024"
-    odd = ["../{a} $b", "β" * 300]
+    assert one.name(["h", "beta"]) == "h=0_beta=-0.25/side16_0-512+side32_512-1024"
+    odd = ["../{a}, $b", "β" * 300]
     chunks = [Chunk(((1.0, x),)) for x in (1, 2)] + [Chunk(((1.0, 1), (1.0, x))) for x in (2, 3)]
     names = {chunk.name(odd) for chunk in chunks}
     assert len(names) == len(chunks)
+    assert not any("," in name for name in names)
     assert all(len(name) < 120 and shlex.quote(name) == name and "/" not in name for name in names)
 
 

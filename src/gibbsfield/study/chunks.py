@@ -40,12 +40,13 @@ class Chunk:
     ranges: tuple[Range, ...] = ()
 
     def name(self, parameters: Sequence[str]) -> str:
-        """Such as `field=0,coupling=0.1/side16_0-512+side32_0-512`.
+        """Such as `field=0_coupling=0.1/side16_0-512+side32_0-512`.
 
         Several θ, or one that can't be spelt out in a path, are named by the first and a digest.
         """
-        label = ",".join(f"{p}={v:.12g}" for p, v in zip(parameters, self.thetas[0], strict=True))
-        name = re.sub(r"[^\w=,.+-]", "_", label, flags=re.ASCII)[:_LABEL_LENGTH]
+        # No commas: Snakemake would cut a wildcard there when it starts a cluster job.
+        label = "_".join(f"{p}={v:.12g}" for p, v in zip(parameters, self.thetas[0], strict=True))
+        name = re.sub(r"[^\w=.+-]", "_", label, flags=re.ASCII)[:_LABEL_LENGTH]
         if len(self.thetas) > 1:
             name += f"_and_{len(self.thetas) - 1}_more"
         if name != label:
