@@ -179,8 +179,13 @@ def numbers(theta, accuracy, runs, simulated):
 
 
 def compares_pressure(problem, seed):
-    """Simulating it takes most of the time on an interval, so there only some cases do."""
-    return not problem.model.continuous or (seed // 2) % 7 == 0
+    """Simulating it sets up a sampler at many θ. That is slow on an interval, so there only some
+    cases do, and slower still for a large table of conditional laws, so there none does.
+    """
+    model = problem.model
+    if model.continuous:
+        return (seed // 2) % 7 == 0
+    return model.dim == 1 or len(model.conditional.features) <= 256
 
 
 def evaluated(problem, accuracy, seed, name="auto"):
