@@ -1,6 +1,7 @@
 """What `estimate` adds for a finite chain: its transition matrix, and its zeros by name."""
 
 from itertools import product
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -15,7 +16,8 @@ _LONG_NAMES = {
     "transition_lower": "lower confidence limit for the transition probability",
     "transition_upper": "upper confidence limit for the transition probability",
 }
-_REMARK = "transition_remark"
+_ZEROS_LONG_NAME = "the transitions to which the limiting fit gives probability 0"
+_REMARK = "transition_remark"  # a column that ends up in the advice
 _RATIOS_REMARK = (
     " No stationary chain has just these words in these shares, so the transition probabilities "
     "are the count ratios, and the efficient values come from the nearest stationary chain."
@@ -28,7 +30,7 @@ _NAMES_IN_ADVICE = 8  # as many as a sentence can bear
 
 
 def transition_columns(estimator_set: EstimatorSet, results: Results) -> Columns:
-    """None unless a finite chain was fitted. A limiting fit has moments of its own."""
+    """Empty unless a finite chain was fitted. A limiting fit has moments of its own."""
     model = estimator_set.problem.model
     if model.words is None or estimator_set.fit_place is None:
         return {}
@@ -57,32 +59,33 @@ def with_transitions(result: xr.Dataset, columns: Columns, model: Model) -> xr.D
     states = np.array(words.states)
     if (states == states.astype(int)).all():
         states = states.astype(int)
-    histories = _histories(words)
     # Independent sites are shown as a chain of order 1 whose rows are all alike.
     repeats = len(states) if words.order == 0 else 1
-    result = result.assign_coords(
-        history=histories if words.order > 1 else states, next_state=states
-    )
-    remarks = columns.pop(_REMARK)
-    for name, array in columns.items():
-        dims = ("replicate", "history", "next_state")
-        result[name] = dims, array.repeat(repeats, axis=1), {"long_name": _LONG_NAMES[name]}
-
-    steps = columns["transition"]
-    names = np.full(len(steps), "", object)
-    arrow = "→" if words.order else ""
-    for row in np.flatnonzero((steps == 0).any(axis=(1, 2))):
-        zeros = [
-            f"{histories[h]}{arrow}{words.states[s]:g}" for h, s in np.argwhere(steps[row] == 0)
-        ]
-        names[row] = ", ".join(zeros)
-        if "advice" in result:
-            unknown = histories[np.isnan(steps[row, :, 0])].tolist()
-            result["advice"].values[row] += _on_zeros(zeros, unknown)
+    dims = ("replicate", "history", "next_state")
+    variables: dict[str, Any] = {
+        name: (dims, columns[name].repeat(repeats, axis=1), {"long_name": long_name})
+        for name, long_name in _LONG_NAMES.items()
+        if name in columns
+    }
+    names, remarks = _zeros(words, columns["transition"])
+    variables["zero_transitions"] = "replicate", names, {"long_name": _ZEROS_LONG_NAME}
     if "advice" in result:
-        result["advice"].values[:] += remarks
-    long_name = "the transitions to which the limiting fit gives probability 0"
-    return result.assign(zero_transitions=("replicate", names, {"long_name": long_name}))
+        result["advice"].values[:] += remarks + columns[_REMARK]
+    coords = {"history": _histories(words) if words.order > 1 else states, "next_state": states}
+    return result.assign(variables | coords)
+
+
+def _zeros(words: WordBasis, steps: np.ndarray) -> np.ndarray:
+    """[2, replicate]: the names of the transitions of probability 0, and the advice on them."""
+    histories = _histories(words)
+    arrow = "→" if words.order else ""
+    texts = np.full((2, len(steps)), "", object)
+    for row in np.flatnonzero((steps == 0).any(axis=(1, 2))):
+        places = np.argwhere(steps[row] == 0)
+        zeros = [f"{histories[history]}{arrow}{words.states[state]:g}" for history, state in places]
+        unknown = histories[np.isnan(steps[row, :, 0])].tolist()
+        texts[:, row] = ", ".join(zeros), _on_zeros(zeros, unknown)
+    return texts
 
 
 def _histories(words: WordBasis) -> np.ndarray:

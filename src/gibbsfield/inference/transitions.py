@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from gibbsfield import limits
-from gibbsfield.fitting.chains.law import scores
+from gibbsfield.fitting.chains.law import ratios, scores
 from gibbsfield.fitting.model_fit import ModelFit
 from gibbsfield.model.markov import TransferMatrix
 from gibbsfield.model.model import Model
@@ -25,12 +25,13 @@ def fitted_transitions(
     A history of which nothing is known has NaN, from 0 to 1.
     """
     step, trials = np.full((2, len(fit.status), words.histories, len(words.states)), np.nan)
-    searched = np.setdiff1d(np.flatnonzero(fit.is_regular), list(fit.word_fits))
-    if len(searched):
-        transfer = TransferMatrix(model, 0)
-        size = len(searched) * (transfer.features.size + transfer.histories**2)
-        for rows in np.array_split(searched, min(1 + size // limits.TABLE_ENTRIES, len(searched))):
-            step[rows], trials[rows] = _at_theta(transfer, words.histories, fit, rows, level)
+    searched = np.setdiff1d(np.flatnonzero(fit.is_regular), list(fit.word_fits), assume_unique=True)
+    at_once = max(1, limits.TABLE_ENTRIES // (words.size * words.parameters + words.histories**2))
+    for start in range(0, len(searched), at_once):
+        rows = searched[start : start + at_once]
+        step[rows], stationary = _searched_chains(model, words, fit, rows)
+        if level and (covariance := fit.uncertainty.theta_covariance) is not None:
+            trials[rows] = _trials(words, step[rows], stationary, covariance[rows])
     for row, own in fit.word_fits.items():
         step[row] = own.transition
         if level:
@@ -44,24 +45,29 @@ def fitted_transitions(
     return {"transition": step, "transition_lower": lower, "transition_upper": upper}
 
 
-def _at_theta(
-    transfer: TransferMatrix, histories: int, fit: ModelFit, rows: np.ndarray, level: float | None
-) -> tuple[np.ndarray, np.ndarray | float]:
-    """The steps and their trials, by the delta method.
+def _searched_chains(
+    model: Model, words: WordBasis, fit: ModelFit, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The steps [row, history, state] and the histories' stationary law [row, history]."""
+    if words.is_full:
+        tables = words.tables_with(fit.moments[rows])
+        return ratios(tables), tables.sum(axis=2)
+    # A potential may be written with a longer range than it has. The oldest states then do nothing.
+    chain = TransferMatrix(model, 0).chain(fit.theta[rows])
+    stationary = chain.stationary.reshape(len(rows), -1, words.histories).sum(axis=1)
+    return chain.step[:, : words.histories], stationary
 
-    A potential may be written with a longer range than it has. Its first `histories` then say all.
-    """
-    chain = transfer.chain(fit.theta[rows])
-    step = chain.step[:, :histories]
-    covariance = fit.uncertainty.theta_covariance if level else None
-    if covariance is None:
-        return step, np.nan
-    long_run = np.repeat(chain.stationary[:, None], transfer.histories, axis=1)
-    slopes = scores(chain.step, long_run, transfer.features.transpose(1, 2, 0))[:, :histories]
-    slopes = slopes.reshape(len(rows), -1, slopes.shape[-1])
-    of_logarithm = np.einsum("rwk,rwk->rw", slopes @ covariance[rows], slopes).reshape(step.shape)
+
+def _trials(
+    words: WordBasis, step: np.ndarray, stationary: np.ndarray, covariance: np.ndarray
+) -> np.ndarray:
+    """By the delta method, from the covariance of θ̂."""
+    long_run = np.repeat(stationary[:, None], words.histories, axis=1)
+    features = words.features.toarray().reshape(*step.shape[1:], -1)
+    slopes = scores(step, long_run, features).reshape(len(step), words.size, -1)
+    of_logarithm = np.einsum("rwk,rwk->rw", slopes @ covariance, slopes).reshape(step.shape)
     with np.errstate(divide="ignore"):
-        return step, (1 - step) / (step * abs(of_logarithm))
+        return (1 - step) / (step * abs(of_logarithm))
 
 
 def wilson_interval(share: np.ndarray, trials: np.ndarray, level: float) -> np.ndarray:

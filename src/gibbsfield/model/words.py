@@ -114,6 +114,12 @@ class WordBasis:
         weights.eliminate_zeros()
         return weights.tocsr()
 
+    def tables_with(self, moments: np.ndarray) -> np.ndarray:
+        """For a full family, the stationary tables [row, history, state] that have these means."""
+        tables = (moments - self.constants) @ self.to_theta
+        tables[:, 0] += 1  # All the features are 0 on the first state's own chain.
+        return tables.reshape(len(moments), self.histories, -1)
+
 
 def word_basis(basis: Sequence[LocalFunction], states: Values, span: Span) -> WordBasis | None:
     """None if a term is too wide to be expanded, or if the histories are too many."""
