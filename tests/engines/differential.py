@@ -13,8 +13,8 @@ import numpy as np
 
 from gibbsfield.engines.base import Accuracy
 from gibbsfield.engines.choice import choose_engine
+from gibbsfield.engines.samples import GROUPS
 from gibbsfield.engines.theory_at_theta import TheoryAtTheta, converged, theory_accuracy
-from gibbsfield.engines.tori import GROUPS
 from gibbsfield.errors import InputError
 from gibbsfield.model.expression import moved
 from gibbsfield.model.local import LocalFunction, Term, as_function

@@ -1,6 +1,6 @@
-"""The engine for any dimension and any support: exact draws of many small tori."""
+"""The engine for any dimension and any support: many small tori, each with the exact law."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, pairwise
@@ -11,34 +11,35 @@ from numpy.polynomial import legendre
 from scipy.special import logsumexp
 
 from gibbsfield.engines.base import UNKNOWN, Accuracy, DerivativeOrder, Engine, Evaluation
-from gibbsfield.engines.tori import GROUPS, Averages, draws, growing_samplers
+from gibbsfield.engines.samples import GROUPS, Samples
+from gibbsfield.engines.tori import Averages, draws, growing_samplers
 from gibbsfield.errors import LimitError, SamplingError
 from gibbsfield.jackknife import standard_error
 from gibbsfield.linalg import diagonal
 from gibbsfield.model.expression import Offset
 from gibbsfield.model.local import Term, total_span
-from gibbsfield.sampling.sampler import Sampler
 
-# In the units of `Sampler.cost`, of which one takes a core between one and three seconds.
+# In the units of `Sampler.cost`, of which one takes a core about a second.
 _USUAL_WORK = 2.5
 _LARGEST_TORI = 20.0  # the work of the fewest tori, past which their sides stop growing
 _MOST_WORK = 36_000.0
-_SET_UP = 0.02
 _FAILURE = 2.0  # a sampler tries about this long before it gives up
-_FEWEST_TORI = 512  # B is then good to 6%
-_FEWEST_FOR_MEANS = 2 * GROUPS
+_FEWEST_TORI = 1024  # B is then good to 5%
+_FEWEST_FOR_MEANS = 4 * GROUPS
+_AMPLE_SITES = 900  # a block of such tori takes several times as long as the calls that renew it
 _SMALLER_SHARE = 0.25  # the smaller tori need only show an effect several times the larger ones'
 _SIGNIFICANT = 3  # standard errors by which two sizes must differ for the sides to grow
 _JOINT_SITES = 2**23  # give a joint probability to about 2e-4
 # The pressure's integral: Gauss nodes a panel, and the log-odds that the first panel may span.
 _PATH_NODES = 8
 _PANEL_LOG_ODDS = 4.0
-_PATH_NOISE = 4  # each node may be this much noisier than the means at θ, since they are averaged
+# Each node may be this much noisier than the means at θ: they are averaged, over a short path.
+_PATH_NOISE = 8
 _SITE_NODES = 512  # integrate one site's law on an interval to rounding
 
 
 class MonteCarloEngine(Engine):
-    """Means and B from independent replicates, with jackknife errors (Efron 1982).
+    """Means and B from independent groups of tori, with jackknife errors (Efron 1982).
 
     The pressure comes from thermodynamic integration (Ogata 1989; Gelman and Meng 1998).
     """
@@ -49,52 +50,53 @@ class MonteCarloEngine(Engine):
     def check(self, theta: np.ndarray, accuracy: Accuracy) -> None:
         if accuracy.strict:
             with suppress(SamplingError):
-                _, sampler = islice(
-                    growing_samplers(self.model, theta, total_span(self.functions)), 2
-                )
-                self._count(sampler, DerivativeOrder.VARIANCES, accuracy)
+                _, samples = islice(self._growing(theta), 2)
+                self._count(samples, DerivativeOrder.VARIANCES, accuracy)
 
-    def _count(self, sampler: Sampler, level: DerivativeOrder, accuracy: Accuracy) -> float:
-        """The tori that the accuracy needs. From n of them, B has the relative error √(2/n)."""
+    def _growing(self, theta: np.ndarray, sites: float = 0) -> Iterator[Samples]:
+        for sampler in growing_samplers(self.model, theta, total_span(self.functions), sites):
+            yield Samples(sampler, self.functions)
+
+    def _count(self, samples: Samples, level: DerivativeOrder, accuracy: Accuracy) -> float:
+        """The samples that the accuracy needs."""
         if accuracy.strict:
-            count = 2 / accuracy.covariance**2
-            if count * sampler.cost > _MOST_WORK:
+            count = samples.per_variance * _tori_for_b(level, accuracy)
+            if count * samples.cost > _MOST_WORK:
                 raise LimitError(
                     f"a tolerance of {accuracy.covariance:g} would take more than ten hours to "
                     "simulate"
                 )
             return count
-        count = 1 / (accuracy.mean**2 * prod(sampler.shape))
-        if level > DerivativeOrder.MEANS:
-            count = max(count, 2 / max(accuracy.covariance, accuracy.noise) ** 2)
-        return min(count, _USUAL_WORK / sampler.cost)
+        count = samples.per_mean / (accuracy.mean**2 * samples.sites)
+        count = max(count, samples.per_variance * _tori_for_b(level, accuracy))
+        return min(count, _USUAL_WORK / samples.cost)
 
-    def _simulate(self, sampler: Sampler, count: float, level: DerivativeOrder) -> Averages:
+    def _simulate(self, samples: Samples, count: float, level: DerivativeOrder) -> Averages:
         fewest = _FEWEST_TORI if level > DerivativeOrder.MEANS else _FEWEST_FOR_MEANS
         count = ceil(max(count, fewest) / GROUPS) * GROUPS
-        self.work += count * sampler.cost + _SET_UP
+        self.work += samples.start_cost + count * samples.cost
         jumps = np.array([max(terms) or 1.0 for terms in self.term_ranges])
-        return Averages.simulate(sampler, self.seed, count, self.functions, jumps)
+        return Averages.simulate(samples, self.seed, count, jumps)
 
     def _large_enough(
         self, theta: np.ndarray, level: DerivativeOrder, accuracy: Accuracy
     ) -> tuple[Averages, np.ndarray]:
         """Grow the tori until their size matters less than the noise, and return its effect too."""
         span = total_span(self.functions)
-        samplers = growing_samplers(self.model, theta, span)
-        first, sampler = islice(samplers, 2)
-        count = self._count(sampler, level, accuracy)
-        larger = self._simulate(sampler, count, level)
-        if first.shape == sampler.shape:
+        growing = self._growing(theta, _cheapest_sites(level, accuracy))
+        first, samples = islice(growing, 2)
+        count = self._count(samples, level, accuracy)
+        larger = self._simulate(samples, count, level)
+        if first.sites == samples.sites:
             # No site acts on another.
             return larger, np.zeros_like(larger.unseen)
         smaller = self._simulate(first, _SMALLER_SHARE * count, level)
         while (larger.size_effect(smaller, span, _SIGNIFICANT) > larger.noise).any():
-            sampler = next(samplers)
-            if _FEWEST_TORI * sampler.cost > _LARGEST_TORI:
+            samples = next(growing)
+            if samples.start_cost + _FEWEST_TORI * samples.cost > _LARGEST_TORI:
                 raise SamplingError("the dependence reaches around the largest torus")
             smaller = larger
-            larger = self._simulate(sampler, self._count(sampler, level, accuracy), level)
+            larger = self._simulate(samples, self._count(samples, level, accuracy), level)
         return larger, larger.size_effect(smaller, span, 1)
 
     def jackknife(
@@ -104,7 +106,8 @@ class MonteCarloEngine(Engine):
         level: DerivativeOrder = DerivativeOrder.VARIANCES,
     ) -> list[Evaluation]:
         """The evaluation from all tori, then with each group of them left out, and then moved by
-        what their size and any unseen pattern can add. A B(f,f) that is lost in its error is NaN.
+        what their size, any unseen pattern and the bound's bias can add. A B(f,f) that is lost in
+        its error is NaN.
         """
         averages, size_effect = self._large_enough(theta, level, accuracy)
         systematic = np.hypot(size_effect, averages.unseen)
@@ -113,15 +116,19 @@ class MonteCarloEngine(Engine):
         variances = diagonal(covariance)
         known = standard_error(variances) < UNKNOWN * variances[0]
         # The error of the means is per unit of each function's own spread.
-        bias = (size_effect[known, 0] / np.sqrt(variances[0, known])).max(initial=0)
+        spreads = np.sqrt(variances[0, known])
+        bias = (size_effect[known, 0] / spreads).max(initial=0)
+        measured = standard_error(averages.moments[:, known, 0]) / spreads
+        noise = measured.max(initial=averages.sites**-0.5)
         runs = Evaluation(
             np.full(len(moments), np.nan),
             moments[:, :, 0],
             covariance[:, :, : len(theta)],
             np.where(known, variances, np.nan)[:, len(theta) :],
-            np.full(len(moments), np.hypot(averages.sites**-0.5, bias)),
+            np.full(len(moments), np.hypot(noise, bias)),
         )
-        return [runs[i : i + 1] for i in range(len(moments))]
+        each = [runs[i : i + 1] for i in range(len(moments))]
+        return [*each, _without_overfit(each[0], averages.tori)]
 
     def evaluate(self, theta: np.ndarray, level: DerivativeOrder, accuracy: Accuracy) -> Evaluation:
         result = self.blank(len(theta))
@@ -204,6 +211,35 @@ class MonteCarloEngine(Engine):
             table += np.bincount(case, weight, len(table))
             placed += len(case)
         return table.reshape(shape) / placed
+
+
+def _tori_for_b(level: DerivativeOrder, accuracy: Accuracy) -> float:
+    """n independent tori give B a relative error of √(2/n), whatever their size."""
+    if level == DerivativeOrder.MEANS and not accuracy.strict:
+        return 0.0
+    error = accuracy.covariance if accuracy.strict else max(accuracy.covariance, accuracy.noise)
+    return 2 / error**2
+
+
+def _cheapest_sites(level: DerivativeOrder, accuracy: Accuracy) -> float:
+    """Means need a number of sites in all, and large tori hold them more cheaply than small."""
+    if accuracy.strict:
+        return 0.0
+    return min(_AMPLE_SITES, 1 / accuracy.mean**2 / max(_tori_for_b(level, accuracy), _FEWEST_TORI))
+
+
+def _without_overfit(run: Evaluation, tori: float) -> Evaluation:
+    """Shrink B(f,Φ) until the bound has lost its bias.
+
+    The bound is the variance that a regression on K potentials explains, and by chance that
+    takes in K/n of the rest (Wherry 1931). With many parameters this can exceed its noise.
+    """
+    parameters = run.slope.shape[2]
+    with np.errstate(all="ignore"):
+        by_chance = parameters / tori * (run.variance / run.bound - 1)
+    slope = run.slope.copy()
+    slope[:, parameters:] *= np.sqrt(1 - np.nan_to_num(by_chance).clip(0, 1))[:, :, None]
+    return replace(run, pressure=run.pressure.copy(), slope=slope)
 
 
 def _rule_error(nodes: np.ndarray, values: np.ndarray) -> float:

@@ -1,21 +1,21 @@
 """Means and B from the averages on many small tori, and what their finite size leaves out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from math import ceil, prod
+from math import ceil
 
 import numpy as np
 
+from gibbsfield.engines.samples import GROUPS, Samples
 from gibbsfield.jackknife import leave_one_out, standard_error
 from gibbsfield.linalg import diagonal
-from gibbsfield.model.local import LocalFunction
 from gibbsfield.model.model import Model
+from gibbsfield.sampling.kernels import Kernel
 from gibbsfield.sampling.sampler import Sampler
 from gibbsfield.streams import Stream
 from gibbsfield.windows.fields import Fields
 from gibbsfield.windows.window import Window
 
-GROUPS = 32  # of the jackknife; its errors are then themselves good to an eighth
 # An event that n draws never showed can have a probability of 3/n (Hanley and Lippman-Hand 1983).
 _UNSEEN = 3
 # A window of a chain loses about (span + correlation length) of its sites at the ends.
@@ -32,8 +32,11 @@ def draws(sampler: Sampler, seed: int, count: int) -> Iterator[Fields]:
         yield Fields(block, sampler.model.states, window)
 
 
-def growing_samplers(model: Model, theta: np.ndarray, span: np.ndarray) -> Iterator[Sampler]:
-    """Ever larger tori, or windows for d = 1. The second should be large enough already.
+def growing_samplers(
+    model: Model, theta: np.ndarray, span: np.ndarray, sites: float = 0
+) -> Iterator[Sampler]:
+    """Ever larger tori, or windows for d = 1. The second should be large enough already, and a
+    torus then has at least about so many `sites`.
 
     Dependence spreads as the square root of the time that the chain takes to forget.
     """
@@ -42,13 +45,15 @@ def growing_samplers(model: Model, theta: np.ndarray, span: np.ndarray) -> Itera
         while True:
             yield Sampler(model, theta, length)
             length *= _CHAIN_GROWTH
-    memory = Sampler(model, theta, (2 * model.reach + 2).tolist()).mixing_sweeps
+    kernels: dict[bool, Kernel] = {}
+    memory = Sampler(model, theta, (2 * model.reach + 2).tolist(), kernels=kernels).mixing_sweeps
     period = np.lcm(model.reach + 1, 2)  # on such sides the sampler needs the fewest colours
 
     def whole_periods(sides: np.ndarray) -> np.ndarray:
         return (np.ceil(sides / period) * period).astype(int)
 
     margin = np.ceil(2 * memory**0.5) * model.reach
+    margin = np.maximum(margin, (sites ** (1 / model.dim) - 2 * span - 1) * np.sign(model.reach))
     least_gain = np.where(model.reach > 0, period, 0)
     sides = np.minimum(
         whole_periods(2 * span + margin / 2 + 1), whole_periods(2 * span + margin + 1) - least_gain
@@ -57,7 +62,7 @@ def growing_samplers(model: Model, theta: np.ndarray, span: np.ndarray) -> Itera
     if not model.reach.any():
         sides = np.maximum(sides, ceil(_SMALL_TORUS ** (1 / model.dim)))
     while True:
-        yield Sampler(model, theta, sides.tolist(), periodic=True)
+        yield Sampler(model, theta, sides.tolist(), periodic=True, kernels=kernels)
         sides = np.maximum(whole_periods(2 * span + margin + 1), sides + least_gain)
         margin = _TORUS_GROWTH * (sides - 2 * span) * np.sign(model.reach)
 
@@ -67,45 +72,37 @@ class Averages:
     """`moments[0]` is [function, 1 + function]: each function's mean, and then its row of B.
 
     The later `moments` each leave out one group of tori. `unseen` is the error that a pattern too
-    rare to have occurred could add.
+    rare to have occurred could add. The samples are worth so many `sites` of independent tori in a
+    mean, and so many `tori` in a variance.
     """
 
     moments: np.ndarray
     unseen: np.ndarray
     shape: tuple[int, ...]
-    sites: int
+    sites: float
+    tori: float
 
     @classmethod
-    def simulate(
-        cls,
-        sampler: Sampler,
-        seed: int,
-        count: int,
-        functions: Sequence[LocalFunction],
-        jumps: np.ndarray,
-    ) -> "Averages":
+    def simulate(cls, samples: Samples, seed: int, count: int, jumps: np.ndarray) -> "Averages":
         """`jumps` is the most that one placement of a term can change each function."""
-        size = len(functions) + 1
-        sums = np.zeros((GROUPS, size, size))
-        done = 0
-        centre = np.zeros(len(functions))  # taken out before squaring, to keep the digits
-        for fields in draws(sampler, seed, count):
-            means = fields.means(functions)
-            if done == 0:
-                centre = means.mean(axis=0)
-            rows = np.column_stack([means - centre, np.ones(len(means))])
-            groups = (done + np.arange(len(rows))) * GROUPS // count
-            for group in range(groups[0], groups[-1] + 1):
-                sums[group] += rows[groups == group].T @ rows[groups == group]
-            done += len(rows)
+        sums = np.zeros((GROUPS, len(jumps) + 1, len(jumps) + 1))
+        centre = None  # taken out before squaring, to keep the digits
+        for groups, means in samples.means(seed, count):
+            if centre is None:
+                centre = means.mean(axis=(0, 1))
+            rows = np.ones((*means.shape[:2], len(jumps) + 1))
+            rows[..., :-1] = means - centre
+            sums[groups] += rows.swapaxes(1, 2) @ rows
+        assert centre is not None
         pooled = leave_one_out(sums)
         used = pooled[:, -1:, -1:]
         mean = pooled[:, :-1, -1:] / used
         products = pooled[:, :-1, :-1] - used * mean * mean.transpose(0, 2, 1)
-        covariance = prod(sampler.shape) * products / (used - 1)
+        covariance = samples.sites * products / (used - 1)
         moments = np.concatenate([centre[:, None] + mean, covariance], axis=2)
-        sites = count * prod(sampler.shape)
-        return cls(moments, _UNSEEN / sites * np.outer(jumps, [1, *jumps]), sampler.shape, sites)
+        sites = count * samples.sites / samples.per_mean
+        unseen = _UNSEEN / sites * np.outer(jumps, [1, *jumps])
+        return cls(moments, unseen, samples.sampler.shape, sites, count / samples.per_variance)
 
     @property
     def noise(self) -> np.ndarray:

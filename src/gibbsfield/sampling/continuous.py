@@ -34,12 +34,24 @@ class GibbsSweeps:
         self._around = source[layout.cells[:, None] + layout.steps]
 
     def __call__(self, random: np.random.Generator) -> np.ndarray:
+        self._state = random.uniform(-1, 1, (self._layout.size, self._lanes))
+        self._sweep(random, self._schedule[::-1])
+        return self.read()
+
+    def go_on(self, random: np.random.Generator, sweeps: int) -> None:
+        """Sweep the last draw of a torus further."""
+        self._sweep(random, np.zeros(sweeps, int))
+
+    def _sweep(self, random: np.random.Generator, margins: np.ndarray) -> None:
         layout = self._layout
-        state = random.uniform(-1, 1, (layout.size, self._lanes))
-        for rings in self._schedule[::-1]:
+        for rings in margins:
             for part in map(slice, layout.starts, layout.ends[:, rings]):
-                self._densities.redraw(random, state, layout.cells[part], self._around[part], BATCH)
-        return self._interval.from_unit(state[layout.core].T).reshape(-1, *self._shape)
+                cells = layout.cells[part]
+                self._densities.redraw(random, self._state, cells, self._around[part], BATCH)
+
+    def read(self) -> np.ndarray:
+        core = self._state[self._layout.core]
+        return self._interval.from_unit(core.T).reshape(-1, *self._shape)
 
 
 def _log_densities(model: Model, theta: np.ndarray) -> np.ndarray:

@@ -60,6 +60,10 @@ class Lattice:
     def advance(self, key: np.uint64, rings: np.ndarray) -> None:
         self.update.run(self._state, key, self._route, rings)
 
+    def go_on(self, random: np.random.Generator, sweeps: int) -> None:
+        """Sweep a torus further, with new random numbers."""
+        self.advance(np.uint64(random.bit_generator.random_raw()), np.zeros(sweeps, np.int64))
+
     def unknown(self) -> int:
         """The number of undetermined sites in the block's windows."""
         padded = self.cells.reshape(*self.layout.padded, -1, WORDS)
@@ -69,6 +73,11 @@ class Lattice:
 
     def read(self) -> np.ndarray:
         return self.tiling.unfold(self.update.read(self.cells, self.layout.core))
+
+    def read_bits(self) -> np.ndarray:
+        """[site, state, word], for two states and a tile that is the whole window."""
+        ones = self.cells[self.layout.core, 0]
+        return np.stack([~ones, ones], axis=1)
 
 
 class FixedSweeps:

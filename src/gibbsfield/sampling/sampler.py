@@ -18,10 +18,11 @@ from gibbsfield.sampling import continuous
 from gibbsfield.sampling.chain import MarkovChain
 from gibbsfield.sampling.contraction import schedule_needed
 from gibbsfield.sampling.coupling import CouplingFromThePast, coalescence_time
-from gibbsfield.sampling.kernels import kernel, prefers_a_bound, tabulates
+from gibbsfield.sampling.kernels import Kernel, kernel, prefers_a_bound, tabulates
 from gibbsfield.sampling.lattice import FixedSweeps, Lattice
 from gibbsfield.sampling.rejection import BATCH
 from gibbsfield.sampling.tiling import Tiling
+from gibbsfield.sampling.two_state import TwoState
 
 TOTAL_VARIATION = 1e-9  # of a bounded draw: no study has the replicates to see it
 _PLAIN_RINGS = 4  # around an approximate window; its edge's bias shrinks by about γ for each
@@ -31,6 +32,9 @@ _MOST_UPDATES = 2**28  # of whole cells in a block's first attempt, which is ten
 _MOST_PILOTS = 16
 _MOST_CERTAIN_SWEEPS = 2**17
 _SLOW_PILOT = 4096  # the sweeps assumed for such a coupling if its pilot gave up: twice its budget
+# A chain forgets all of its start in over ten of its relaxation times, so about one of them lies
+# between two renewals.
+_RENEWALS_A_MIXING = 10
 
 # The most replicates in a block, and the most sites if it has more than one: enough to fill the
 # vectors and repay a call, while one long field does not pay for many.
@@ -45,6 +49,7 @@ _CONTINUOUS_UPDATE = 8e-9
 _BIT_UPDATE, _BIT_UPDATE_A_CLASS = 1e-10, 1.5e-11
 _BYTE_UPDATE, _BYTE_UPDATE_A_NEIGHBOUR = 6e-10, 1e-10
 _SET_UPDATE, _SET_UPDATE_A_WEIGHT = 8e-8, 5e-10
+_KNOWN_SET_UPDATE = 6e-8  # where no neighbour is undetermined
 _READ_A_SITE = 1e-9
 
 
@@ -70,6 +75,7 @@ class Sampler:
 
     A block depends only on the seed, the scenario and its number. `total_variation` bounds the
     error in each replicate's law: it is 0 for exact draws, and None when `sweeps` were asked for.
+    Samplers of one model and θ may share a dictionary of `kernels`, and then build each once.
     """
 
     total_variation: float | None = 0.0
@@ -77,6 +83,7 @@ class Sampler:
     mixing_sweeps = 1  # sweeps in which the chain forgets its start
     _updates: float
     _draw: Callable[[np.random.Generator], np.ndarray]
+    _heat_bath: Lattice | continuous.GibbsSweeps  # holds the last draw, unless d = 1
 
     def __init__(
         self,
@@ -85,7 +92,9 @@ class Sampler:
         shape: int | Sequence[int],
         periodic: bool = False,
         sweeps: int | None = None,
+        kernels: dict[bool, Kernel] | None = None,
     ) -> None:
+        self._kernels = {} if kernels is None else kernels
         self.model = model
         self.theta = theta
         self.periodic = periodic
@@ -100,6 +109,11 @@ class Sampler:
             self._use_plain(np.minimum(np.arange(sweeps), 0 if periodic else _PLAIN_RINGS))
         elif not (self._try_chain() or self._try_preferred_bound() or self._try_coupling()):
             self._use_contraction()
+
+    def _kernel(self, bounding: bool) -> Kernel:
+        if bounding not in self._kernels:
+            self._kernels[bounding] = kernel(self.model, self.theta, bounding)
+        return self._kernels[bounding]
 
     def _tiling(self, lanes: int, margin: int = 0) -> Tiling:
         return Tiling(self.shape, self.periodic, self.model.neighbours, lanes, margin)
@@ -138,7 +152,7 @@ class Sampler:
         if tabulates(model, bounding=True):
             _ = model.conditional  # a model too large for any heat bath is refused here, and once
         with suppress(LimitError):
-            update = kernel(model, self.theta, bounding=True)
+            update = self._kernel(bounding=True)
             pilot = coalescence_time(update, model, self.shape if self.periodic else None)
             # With two states and γ < 1 the coupling is sure to coalesce, however slowly.
             certain = len(model.finite_states) == 2 and model.gamma(self.theta) < 1
@@ -150,6 +164,7 @@ class Sampler:
             self.method = "coupling from the past"
             self.size = coupling.lattice.tiling.replicates
             self._draw = coupling
+            self._heat_bath = coupling.lattice
             self._updates = coupling.lattice.updates(coupling.schedule)
             # Near a phase transition the pilot's torus coalesces long before a window would.
             return certain or self._updates * self.size / update.lanes <= _MOST_UPDATES
@@ -177,14 +192,16 @@ class Sampler:
         if self.model.continuous:
             self.size = self._block_size(*_CONTINUOUS_FIELD_BLOCK)
             tiling = self._tiling(1)
-            self._draw = continuous.GibbsSweeps(self.model, self.theta, tiling, schedule, self.size)
+            sweeps = continuous.GibbsSweeps(self.model, self.theta, tiling, schedule, self.size)
+            self._draw = self._heat_bath = sweeps
             self._updates = tiling.cells(schedule).sum()
         else:
-            update = kernel(self.model, self.theta, bounding=False)
+            update = self._kernel(bounding=False)
             margin = int(schedule.max())
             lattice = Lattice(update, self._tiling(update.lanes, margin), margin)
             self.size = lattice.tiling.replicates
             self._draw = FixedSweeps(lattice, schedule)
+            self._heat_bath = lattice
             self._updates = lattice.updates(schedule)
 
     @cached_property
@@ -210,15 +227,64 @@ class Sampler:
             return _BYTE_UPDATE + _BYTE_UPDATE_A_NEIGHBOUR * neighbours
         return _SET_UPDATE + _SET_UPDATE_A_WEIGHT * states * neighbours
 
+    def _random(self, seed: int, block: int, stream: int) -> np.random.Generator:
+        return np.random.default_rng([block, stream, self._scenario, seed])
+
     def blocks(self, seed: int, start: int, stop: int, stream: int = 0) -> Iterator[np.ndarray]:
         """Yield replicates start…stop−1. Other streams are independent of the first."""
         for first in range(start - start % self.size, stop, self.size):
-            random = np.random.default_rng([first // self.size, stream, self._scenario, seed])
+            random = self._random(seed, first // self.size, stream)
             yield self._draw(random)[max(start - first, 0) : stop - first]
 
     def draw(self, seed: int, start: int, stop: int, stream: int = 0) -> np.ndarray:
         blocks = list(self.blocks(seed, start, stop, stream))
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+
+    @property
+    def _renews(self) -> bool:
+        """A window cannot be swept further, since what surrounds it is not known."""
+        return self.periodic and self.method != "markov chain"
+
+    @property
+    def _renewal_sweeps(self) -> int:
+        return ceil(self.mixing_sweeps / _RENEWALS_A_MIXING)
+
+    @property
+    def renewal_cost(self) -> float:
+        """The work of one replicate of `renewals` after the first block, as in `cost`."""
+        if not self._renews:
+            return self.cost
+        updates = prod(self.shape) * self._renewal_sweeps
+        if self.model.continuous or tabulates(self.model, bounding=self.sweeps is None):
+            return updates * self._update_cost()
+        return updates * _KNOWN_SET_UPDATE
+
+    @property
+    def holds_bits(self) -> bool:
+        """Whether each bit of the kernel's vectors is one site of one torus."""
+        return self._renews and self.size == TwoState.lanes
+
+    def renewals(
+        self, seed: int, block: int, stream: int, as_bits: bool = False
+    ) -> Iterator[np.ndarray]:
+        """Yield a block, and then without end the same block a few sweeps later.
+
+        The heat bath keeps the field's law, so each is as exact as the first. A replicate is
+        correlated with its own past, and with no other. Windows are drawn afresh. `as_bits` gives
+        `Lattice.read_bits`, and needs `holds_bits`. Use one iterator of a sampler at a time.
+        """
+        random = self._random(seed, block, stream)
+        while not self._renews:
+            yield self._draw(random)
+        self._draw(random)
+        heat_bath = self._heat_bath
+        while True:
+            if as_bits:
+                assert isinstance(heat_bath, Lattice)
+                yield heat_bath.read_bits()
+            else:
+                yield heat_bath.read()
+            heat_bath.go_on(random, self._renewal_sweeps)
 
     def describe(self) -> dict[str, Any]:
         bound = self.total_variation

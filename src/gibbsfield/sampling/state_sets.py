@@ -38,16 +38,16 @@ class StateSets:
 
     A state is proposed without regard to the neighbours, and accepted with a chance that depends on
     them. The new set has each proposal that some of their possible states accept, up to the first
-    that all accept. If the proposals run out, the law is inverted instead, as a plain chain always
-    does.
+    that all accept. If the proposals run out, the law is inverted instead, which is as exact.
     """
 
     lanes = WORDS
     planes = 1
 
     def __init__(self, energies: PairEnergies, bounding: bool) -> None:
-        self._proposals = _PROPOSALS if bounding else 0
         self._states = len(energies.site)
+        # A plain chain gives up on proposals once they have cost as much as inverting would.
+        self._proposals = _PROPOSALS if bounding else self._states
         # What a neighbour adds to every state alike changes no law, but would lower the chances.
         links = energies.links - energies.links.mean(axis=2, keepdims=True)
         ceilings = links.max(axis=1, keepdims=True)
@@ -112,7 +112,7 @@ def _update(
     known = True
     for held in around:
         known &= held & (held - 1) == 0
-    if proposals and not known:
+    if not known:
         _bound_chances(around, tables, work)
     possible = 0
     for attempt in range(proposals):
