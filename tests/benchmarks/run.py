@@ -15,8 +15,9 @@ import sys
 from importlib import import_module
 from importlib.metadata import version
 
-TARGETS = ("sampling", "thrml", "estimation", "commands")
+TARGETS = ("sampling", "thrml", "estimation", "limits", "commands")
 WIDE = ("samplers", "engines", "estimators", "readers")
+MODULES = dict.fromkeys(WIDE, "wide") | {"limits": "cost_of_limits"}
 
 
 def hardware():
@@ -47,7 +48,7 @@ def main():
     print(hardware())
     wrong = False
     for part in arguments.parts or (WIDE if arguments.wide else TARGETS):
-        rows = getattr(import_module("wide" if part in WIDE else "targets"), part)()
+        rows = getattr(import_module(MODULES.get(part, "targets")), part)()
         print(f"\n### {part.capitalize()}\n")
         for number, row in enumerate(rows):
             if not number:

@@ -112,7 +112,7 @@ def describe(name, rows):
     plain = (rows.plain_mcse / rows.theory).median()
     print(
         f"{name}: {len(rows)} rows, median error {error:.3%} (plain {plain:.1%}); z has mean "
-        f"{rows.z.mean():+.2f}, spread {rows.z.std():.2f} and largest size {rows.z.abs().max():.2f}",
+        f"{rows.z.mean():+.2f}, spread {rows.z.std():.2f}, largest size {rows.z.abs().max():.2f}",
         flush=True,
     )
 

@@ -5,7 +5,7 @@ is chosen on pilot fields, and nothing comes from the theory.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import count
+from itertools import chain, count
 
 import numpy as np
 
@@ -26,6 +26,7 @@ COLUMNS: dict[str, tuple[tuple[str, ...], str]] = {
 _FEWEST_FIELDS = 32
 _FIELDS_PER_AVERAGE = 4
 _MOST_AVERAGES = 64  # with more, the regression's fields would cost more than the control saves
+_KEPT_SITES = 2**23  # of the pilot stay in memory, and show a shell to about 0.5% of the variance
 _COLLINEAR = 1e-9  # a combination of averages that varies this little varies by rounding alone
 _SMALLEST_TILE = 2  # single sites would cost more than drawing them
 # If no shell from this one on holds more than this share of the variance, the covariance past the
@@ -33,6 +34,41 @@ _SMALLEST_TILE = 2  # single sites would cost more than drawing them
 _FIRST_OUTER_SHELL = 2
 _OUTER_SHARE = 0.06
 _NOISE = 2  # standard errors, by which the pilot may overstate a shell
+
+
+class _Pilot:
+    """One pass over pilot fields, of which the estimators see only the first `wanted`.
+
+    Attributes:
+        means: [field, function], the averages of `functions`.
+        values: [field, estimator, statistic], the estimates.
+        is_inexact: [estimator, statistic], where the estimates have a numerical error.
+        kept: The first batches themselves.
+    """
+
+    def __init__(
+        self,
+        batches: Iterable[Fields],
+        wanted: int,
+        functions: list[LocalFunction],
+        estimate: Callable[[Fields], Columns],
+    ) -> None:
+        self.kept = []
+        means = []
+        estimated = []
+        seen = 0
+        for fields in batches:
+            if seen * fields.window.sites < _KEPT_SITES:
+                self.kept.append(fields)
+            means.append(fields.means(functions))
+            _, first = next(fields.in_parts(wanted - seen))
+            estimated.append(estimate(first))
+            seen += len(fields)
+            if seen >= wanted:
+                break
+        self.means = np.concatenate(means)
+        self.values = np.concatenate([columns["value"] for columns in estimated])
+        self.is_inexact = (estimated[0]["value_error"] > 0).any(axis=0)
 
 
 class Controls:
@@ -53,28 +89,25 @@ class Controls:
         model_range: int,
     ) -> None:
         batches = iter(problem.pilot())
-        pilot = [next(batches)]
-        window = pilot[0].window
-        averages = _averages(problem, pilot[0])
-        wanted = max(_FEWEST_FIELDS, _FIELDS_PER_AVERAGE * len(averages))
-        while sum(map(len, pilot)) < wanted and (more := next(batches, None)):
-            pilot.append(more)
+        typical = next(batches)
+        window = typical.window
+        averages = _averages(problem, typical)
         terms = [term for average in averages for term in average]
         singly = [LocalFunction((term,)) for term in terms]
-        means = np.concatenate([fields.means(singly) for fields in pilot])
-        estimated = [estimate(fields) for fields in _first(pilot, wanted)]
-        values = np.concatenate([columns["value"] for columns in estimated])
-        is_inexact = (estimated[0]["value_error"] > 0).any(axis=0)
-        largest = np.max(problem.slope_errors, axis=0, initial=0)
-        self.slope_error = np.where(is_inexact, largest * window.sites**0.5, 0)
-        self._shape = values.shape[1:]
+        wanted = max(_FEWEST_FIELDS, _FIELDS_PER_AVERAGE * len(averages))
+        pilot = _Pilot(chain([typical], batches), wanted, singly, estimate)
+        self._shape = pilot.values.shape[1:]
+
         membership = np.repeat(np.eye(len(averages)), list(map(len, averages)), axis=0)
-        weights = _regression(values.reshape(len(values), -1), means[: len(values)], membership)
-        scaled = weights * window.sites**0.5
-        self._sums = TileSums(terms, means.mean(axis=0), scaled, pilot[0].states, window)
+        values = pilot.values.reshape(len(pilot.values), -1)
+        weights = window.sites**0.5 * _regression(values, pilot.means[: len(values)], membership)
+        self._sums = TileSums(terms, pilot.means.mean(axis=0), weights, typical.states, window)
         # Shell 1 then holds all overlapping placements, and no shell is empty for want of range.
         smallest = max(_SMALLEST_TILE, model_range, int(total_span(singly).max()))
-        self.tiles = self._large_enough(pilot, smallest)
+        self.tiles = self._large_enough(pilot.kept, smallest)
+
+        largest = np.max(problem.slope_errors, axis=0, initial=0)
+        self.slope_error = np.where(pilot.is_inexact, window.sites**0.5 * largest, 0)
 
     def __call__(self, fields: Fields) -> Columns:
         totals, shells = self._sums.products(fields, self.tiles)
@@ -106,13 +139,6 @@ def _fall_off(products: np.ndarray) -> bool:
 def _growing(smallest: int) -> Iterator[int]:
     """Sides that grow by about √2, such as 2, 3, 4, 6, 8."""
     return (round(smallest * 2 ** (step / 2)) for step in count())
-
-
-def _first(batches: Iterable[Fields], wanted: int) -> Iterator[Fields]:
-    for fields in batches:
-        if wanted > 0:
-            yield next(fields.in_parts(wanted))[1]
-        wanted -= len(fields)
 
 
 def _averages(problem: EstimationProblem, typical: Fields) -> list[list[Term]]:

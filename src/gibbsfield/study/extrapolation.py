@@ -127,7 +127,7 @@ def variance_limits(summary: xr.Dataset) -> tuple[xr.DataArray, xr.DataArray, xr
     """The limit of |V|·Var, its error from the sides' errors, and what the fit leaves out."""
     # Relative errors, unlike absolute ones, are independent of the variances that they weigh.
     information = (summary["scaled_variance"] / summary["scaled_variance_mcse"]) ** 2
-    usable = (np.isfinite(information) & (information > 0)).all("side")
+    usable = ((information > 0) & (information < np.inf)).all("side")
     by_term, leak = _fits(summary, information.where(usable, summary["replicates"]))
     coefficients, errors = extrapolate(summary, "scaled_variance", by_term)
     omitted = leak.copy(data=left_out(coefficients.values, errors.values, leak.values))

@@ -51,7 +51,7 @@ class Scenario:
         drawn_at = simulation.drawn_at(theta, side)
         self._simulation = simulation
         self._side = side
-        self._window = Window(shape, simulation.periodic, simulation.mask(side))
+        self.window = Window(shape, simulation.periodic, simulation.mask(side))
         self.source = generators.source(simulation, drawn_at, shape, simulation.periodic)
         # A power of two, so that batches tile a block of replicates.
         fitting = 2 ** max(0, (_BATCH_SITES // prod(shape)).bit_length() - 1)
@@ -69,7 +69,7 @@ class Scenario:
 
     def _fields(self, first: int, count: int, stream: Stream = Stream.REPLICATES) -> Fields:
         data = self.source.draw(self._simulation.seed, first, first + count, stream)
-        return Fields.masked(data, self._simulation.model.states, self._window)
+        return Fields.masked(data, self._simulation.model.states, self.window)
 
     def _pilot(self) -> Iterator[Fields]:
         for batch in range(ceil(self._simulation.pilot_replicates(self._side) / self._size)):
@@ -118,7 +118,8 @@ class Scenario:
         fields = self._fields(first, count, stream)
         intervals = stream == Stream.REPLICATES and first < self._simulation.intervals
         columns = self._estimate(fields, self._random(first, stream), intervals)
-        for record in (self._controls, *self._recorders):
+        columns |= self._controls(fields)
+        for record in self._recorders:
             columns |= record(fields)
         return {name: column.astype(_stored_type(name, column)) for name, column in columns.items()}
 
@@ -133,7 +134,7 @@ class Scenario:
             np.moveaxis(np.concatenate([batch[name] for batch in batches]), 0, -1).astype(float)
             for name in ("value", "linear_part", "near_products")
         )
-        error = self._window.sites**0.5 * (value - value.mean(axis=-1, keepdims=True))
+        error = self.window.sites**0.5 * (value - value.mean(axis=-1, keepdims=True))
         shares = self._controls.tiles.shares()
         blocks = [features(error, linear, products)]
         return window_variance(blocks, shares, self._controls.slope_error, precision)

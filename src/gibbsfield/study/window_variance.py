@@ -111,7 +111,7 @@ def window_variance(
     if shares is not None and averages.count >= _FEWEST_REPLICATES:
         with np.errstate(all="ignore"):
             controlled = _controlled(averages, moments, len(shares), precision)
-            # An absolute error is small when its value is, so comparing those would pick low values.
+            # Relative errors are compared, since the smaller absolute one favours a low value.
             better = np.hypot(controlled[1], controlled[2]) * plain[0] < plain[1] * controlled[0]
         far, far_error = averages.measure(moments.log_whole_over_near)
         nothing_far = abs(far) <= _FAR_SIGNIFICANT * far_error

@@ -16,7 +16,7 @@ from gibbsfield.model.states import Interval, States, Values
 from gibbsfield.sampling.vectors import bare_kernel
 from gibbsfield.windows.fields import Fields
 from gibbsfield.windows.lanes import LANES, add_lanes
-from gibbsfield.windows.tiles import Tiles
+from gibbsfield.windows.tiles import SHELLS, Tiles
 from gibbsfield.windows.window import Window
 
 _MOST_PATTERNS = 2**13  # of a table, which then stays in the processor's cache
@@ -57,12 +57,13 @@ class TileSums:
 
     def products(self, fields: Fields, tiles: Tiles) -> tuple[np.ndarray, np.ndarray]:
         """The sums, [replicate, sum]; and their products in each shell, [replicate, shell, sum]."""
-        found = [
-            [tiles.products(group.tile_sums(part, tiles)) for group in self._groups]
-            for _, part in fields.in_parts(_CACHED_BYTES // tiles.bytes_per_field)
-        ]
-        totals = np.block([[total for total, _ in part] for part in found])
-        shells = np.block([[[shell for _, shell in part]] for part in found])
+        totals = np.empty((len(fields), len(self._groups) * LANES))
+        shells = np.empty((len(fields), SHELLS, len(self._groups) * LANES))
+        for rows, part in fields.in_parts(_CACHED_BYTES // tiles.bytes_per_field):
+            for place, group in enumerate(self._groups):
+                lanes = slice(place * LANES, (place + 1) * LANES)
+                sums = group.tile_sums(part, tiles)
+                totals[rows, lanes], shells[rows, :, lanes] = tiles.products(sums)
         return totals[..., : self._count], shells[..., : self._count]
 
 
@@ -129,7 +130,7 @@ def _add_table(
         padded = np.full((len(fields), *(window.shape + span)), unobserved, np.uint8)
         padded[(..., *map(slice, window.shape))] = fields.data
     shape = padded.shape[1:]
-    rows = np.ravel_multi_index(np.ix_(*map(range, window.shape[:-1]), [0]), shape).ravel()
+    rows = np.ravel_multi_index(np.ix_(*map(np.arange, (*window.shape[:-1], 1))), shape).ravel()
     shifts = np.ravel_multi_index(tuple(offsets.T), shape)
     patterns = np.empty(window.shape[-1], np.uint16)
     flat = np.ascontiguousarray(padded).reshape(len(fields), -1)

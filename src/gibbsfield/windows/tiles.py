@@ -11,12 +11,12 @@ from math import prod
 
 import numpy as np
 
+from gibbsfield.model.expression import Offset
 from gibbsfield.sampling.vectors import aligned, bare_kernel, load_numbers, store
 from gibbsfield.windows.lanes import LANES, RUN, add_runs, multiply_runs
 from gibbsfield.windows.window import Window
 
 SHELLS = 5  # enough to see how fast they fall off, at two nanoseconds a site in the plane
-_BORDER = SHELLS - 1
 _TILES_IN_RUN = RUN // LANES
 _RUNS_IN_SINGLE_PRECISION = 64  # are added before a sum is carried over to double precision
 
@@ -33,19 +33,21 @@ class Tiles:
         self.window = window
         self.side = side
         counts = -(-np.array(window.shape) // side)
-        padded = counts + 2 * _BORDER
+        # The longest lag along each axis. On a torus a lag is the shortest way round.
+        border = np.minimum(counts // 2 if window.periodic else counts - 1, SHELLS - 1)
+        padded = counts + 2 * border
         padded[-1] += -counts[-1] % _TILES_IN_RUN
         self._count = prod(padded.tolist())
         places = np.arange(self._count).reshape(padded)
-        inner = places[(slice(_BORDER, None),) * len(counts)]
-        self.rows = inner[np.ix_(*(np.arange(n) // side for n in window.shape[:-1]), [0])].ravel()
+        inner = places[tuple(map(slice, border, padded))]
+        self.rows = inner[np.ix_(*(np.arange(n) // side for n in (*window.shape[:-1], 1)))].ravel()
         self.columns = np.arange(window.shape[-1]) // side
         self._runs = LANES * inner[tuple(map(slice, counts))][..., ::_TILES_IN_RUN].ravel()
         # For each tile, the one that it repeats on a torus.
-        around = ((np.arange(n) - _BORDER) % count for n, count in zip(padded, counts, strict=True))
+        around = map(np.mod, map(np.arange, -border, padded - border), counts)
         self._wrapped = inner[np.ix_(*around)].ravel() if window.periodic else None
         strides = np.array(places.strides) // places.itemsize
-        groups = _lags(counts, window.periodic)
+        groups = _lags(border, counts / 2 if window.periodic else np.inf)
         self._lags = LANES * np.concatenate(list(groups.values())) @ strides
         self._bounds = np.cumsum([0, *map(len, groups.values())])
         self._copies = np.zeros((SHELLS, len(groups)))
@@ -80,16 +82,13 @@ class Tiles:
         return self.products(sums)[1][0, :, 0]
 
 
-def _lags(counts: np.ndarray, periodic: bool) -> dict[tuple[int, int], list[tuple[int, ...]]]:
+def _lags(longest: np.ndarray, halfway: np.ndarray | float) -> dict[tuple[int, int], list[Offset]]:
     """One of each lag and its opposite, by its shell and the number of lags that it stands for.
 
-    On a torus a lag is the shortest way round, and may be its own opposite.
+    `halfway` round a torus, a step forward and a step back are the same.
     """
-    lowest = -np.minimum((counts - 1) // 2 if periodic else counts - 1, _BORDER)
-    highest = np.minimum(counts // 2 if periodic else counts - 1, _BORDER)
-    halfway = counts / 2 if periodic else np.inf
     groups = defaultdict(list)
-    for lag in product(*map(range, lowest, highest + 1)):
+    for lag in product(*map(range, np.where(longest == halfway, 1, 0) - longest, longest + 1)):
         shell = round(float(np.linalg.norm(lag)))
         opposite = tuple(np.where(np.equal(lag, halfway), lag, np.negative(lag)))
         if shell < SHELLS and lag >= opposite:
