@@ -128,7 +128,7 @@ def _add_table(
     padded = window.extended(fields.data, span)
     if not window.periodic:
         padded = np.full((len(fields), *(window.shape + span)), unobserved, np.uint8)
-        padded[(..., *map(slice, window.shape))] = fields.data
+        padded[(slice(None), *map(slice, window.shape))] = fields.data
     shape = padded.shape[1:]
     rows = np.ravel_multi_index(np.ix_(*map(np.arange, (*window.shape[:-1], 1))), shape).ravel()
     shifts = np.ravel_multi_index(tuple(offsets.T), shape)
