@@ -113,7 +113,7 @@ def test_replicates_are_estimated_one_by_one(cli):
     fields[1] = 1
     np.save("three.npy", fields)
     out = cli("estimate", "three.npy", *ISING).out
-    assert out.startswith("Use the empirical value in")
+    assert out.startswith("Report the empirical intervals")
     assert "1 no solution" in out.splitlines()[0]
     assert "3 replicates of 32×32, taken one by one" in out
     found = cli("estimate", "three.npy", *ISING, "--json").json

@@ -22,7 +22,7 @@ FilePath = str | PathLike[str]
 
 # The columns of each table, by the ending of its name.
 _TABLES = {
-    "": ["value", "stderr", "lower", "upper", "p_value", "outcome"],
+    "": ["value", "stderr", "lower", "upper", "p_value", "outcome", "holds", "p_pooled"],
     ".parameters": ["moments", "theta_hat", "theta_stderr", "theta_lower", "theta_upper"],
     ".transitions": [],  # A chain's; see `transition_table`.
 }
@@ -124,6 +124,8 @@ def _frame(result: "xr.Dataset", columns: list[str]) -> "pd.DataFrame":
     if not columns:
         return transition_table.frame(result)
     chosen = result.rename(theta="theta_hat")[columns]
+    if result["p_pooled"].isnull():
+        chosen = chosen.drop_vars("p_pooled", errors="ignore")
     order = [dim for dim in ("statistic", "estimator", "parameter") if dim in chosen.dims]
     return chosen.to_dataframe(order).reset_index()
 

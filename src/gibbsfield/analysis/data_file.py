@@ -11,7 +11,9 @@ import numpy as np
 import xarray as xr
 
 import gibbsfield as gf
+from gibbsfield.analysis.assumptions import MODEL_FREE, when_it_holds
 from gibbsfield.analysis.transition_table import with_labels
+from gibbsfield.estimators.base import Estimator
 from gibbsfield.io.models import dimension, load_model
 from gibbsfield.io.readers import implied_by, read_fields
 from gibbsfield.io.reading_options import ReadingOptions
@@ -101,8 +103,20 @@ class DataFile:
         array = self.arrays[name]
         return f"{name} of {len(array):,} sites" if array.ndim == 1 else f"{name} {_sides(array)}"
 
-    def estimate(self, statistics: Statistics, **options: Any) -> xr.Dataset:
-        result = gf.estimate(self.model, statistics=statistics, **self.arguments, **options)
+    def estimate(
+        self, statistics: Statistics, estimators: Sequence[Estimator], **options: Any
+    ) -> xr.Dataset:
+        """`gf.estimate`'s result with the model-free intervals first, and when each `holds`."""
+        estimators = sorted(estimators, key=lambda each: when_it_holds(each) != MODEL_FREE)
+        options |= self.arguments
+        result = gf.estimate(self.model, statistics=statistics, estimators=estimators, **options)
+        description = {"long_name": "when each estimator's interval holds"}
+        result["holds"] = "estimator", list(map(when_it_holds, estimators)), description
+        if result["thinning"].any():
+            # The option counts the file's sites, and these data may have been thinned already.
+            step = result["thinning"].item()
+            option = f"(--thin {step * self.reading.thin})"
+            result["advice"] = result["advice"].str.replace(f"(--thin {step})", option, regex=False)
         return self.credited(with_labels(result, self.labels))
 
     def credited(self, result: xr.Dataset) -> xr.Dataset:

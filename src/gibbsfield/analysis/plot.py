@@ -16,11 +16,14 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from gibbsfield import style
+from gibbsfield.analysis.assumptions import IF_EXACT
 from gibbsfield.estimators.registry import BOUND
 
 _COLUMNS = 3  # Panels of intervals in a row.
 _UNOBSERVED = "white"
 _STACK_BELOW = 1 / 3  # Pictures flatter than this, in height over width, lie one above the other.
+_ROW_MARGIN = 0.6  # Rows' worth of space above the first interval and below the last.
+_TICKS = 4  # As many as fit under a panel.
 _LEGEND_ROWS = 12  # As many as stand beside a picture.
 
 # In characters of the theme's font.
@@ -43,6 +46,8 @@ def save(result: xr.Dataset, paths: Iterable[str | PathLike[str]], **metadata: s
     head = _wrapped([result["advice"].item() if "advice" in result else "", attrs["caveat"]])
     credit = attrs.get("credit")
     level = f"Bars are {100 * attrs['level']:g}% intervals."
+    if (result["holds"] == IF_EXACT).any():
+        level += f" Dashed ones hold only {IF_EXACT}."
     foot = _wrapped([f"{level} {attrs['data']}.", f"Data: {credit}" if credit else ""])
     fitted = bool(np.isfinite(result["theta"]).all())
     panels = result.sizes["statistic"] + (1 if fitted else 0)
@@ -123,8 +128,8 @@ def _pictures(figure: SubFigure, picture: xr.DataArray) -> None:
 def _rows(axes: Axes, title: str, labels: np.ndarray) -> None:
     axes.set_title(textwrap.fill(title, _PANEL_TITLE, max_lines=2, placeholder=" …"))
     axes.set_yticks(range(len(labels)), labels)
-    axes.set_ylim(len(labels) - 0.4, -0.6)
-    axes.xaxis.set_major_locator(MaxNLocator(4))
+    axes.set_ylim(len(labels) - 1 + _ROW_MARGIN, -_ROW_MARGIN)
+    axes.xaxis.set_major_locator(MaxNLocator(_TICKS))
 
 
 def _statistic(axes: Axes, result: xr.Dataset) -> None:
@@ -136,7 +141,8 @@ def _statistic(axes: Axes, result: xr.Dataset) -> None:
             place = axes.get_yaxis_transform()
             axes.text(0.5, row, "no value", transform=place, ha="center", va="center")
         else:
-            axes.hlines(row, one["lower"], one["upper"], look["color"])
+            line = "dashed" if one["holds"] == IF_EXACT else "solid"
+            axes.hlines(row, one["lower"], one["upper"], look["color"], linestyle=line)
             axes.plot(one["value"], row, linestyle="", **look)
 
 
@@ -144,5 +150,5 @@ def _theta(axes: Axes, result: xr.Dataset) -> None:
     _rows(axes, f"Fitted θ (γ = {result['gamma'].item():.2f})", result["parameter"].values)
     rows = range(result.sizes["parameter"])
     look = style.estimator_looks([BOUND])[BOUND]
-    axes.hlines(rows, result["theta_lower"], result["theta_upper"], look["color"])
+    axes.hlines(rows, result["theta_lower"], result["theta_upper"], look["color"], "dashed")
     axes.plot(result["theta"], rows, linestyle="", **look)

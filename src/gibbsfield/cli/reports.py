@@ -34,7 +34,7 @@ def _cells(array: xr.DataArray, digits: int = 6) -> list[str]:
 
 def _with_errors(result: xr.Dataset, name: str) -> list[str]:
     values = result[name].values.ravel()
-    errors = result[f"{name}_error"].values.ravel() if f"{name}_error" in result else 0 * values
+    errors = np.ravel(result.get(f"{name}_error", np.zeros_like(values)))
     return list(map(with_error, values, errors))
 
 
@@ -117,11 +117,10 @@ def sample(field: xr.DataArray, show_values: bool) -> Parts:
 
 def estimate(result: xr.Dataset, model: str) -> Parts:
     batch = "replicate" in result.dims
-    yield (
-        _batch_advice(result)
-        if batch
-        else str(result["advice"].item() if "advice" in result else "")
-    )
+    if batch:
+        yield _batch_advice(result)
+    elif "advice" in result:
+        yield str(result["advice"].item())
     yield _caveat(result)
     states = result.attrs["states"]
     described = f"{model}, states {states}" if states else model
@@ -132,19 +131,29 @@ def estimate(result: xr.Dataset, model: str) -> Parts:
     yield _estimates(result)
     outcomes = zip(result["estimator"].values, result["outcome"].values, strict=True)
     yield "\n".join(f"Status of {label}: {why}" for label, why in outcomes if why != "ok")
-    if result["p_value"].notnull().any():
-        labels = [*result["statistic"].values.tolist(), "(jointly)"]
-        values = _cells(result["p_value"], 3) + _cells(result["p_joint"], 3)
-        yield table({"test of the model": labels}, {"p-value": values})
-    yield from transition_report.parts(result, _interval_heading(result))
-    if result.sizes["parameter"] <= PARAMETERS:  # A large Markov family's would fill the screen.
-        yield _parameters(result)
+    yield _tests(result)
+    yield _parameters(result)
     notes = [f"{result['sites'].item():,} observed sites."]
     if result["gamma"].notnull():
         notes.append(f"γ(θ̂) = {result['gamma'].item():.4f}.")
     if draws := result["bootstrap"].item():
         notes.append(f"Efficient intervals and p-values are from {draws:,} bootstrap draws.")
     yield " ".join(notes)
+
+
+def _tests(result: xr.Dataset) -> Table | str:
+    p_values = {}
+    if result["p_value"].notnull().any():
+        for name, p_value in result["p_value"].to_series().items():
+            p_values[f"the model, by {name}"] = p_value
+        p_values["the model, jointly"] = result["p_joint"].item()
+    if result["p_pooled"].notnull():
+        p_values["pooled fields alike"] = result["p_pooled"].item()
+    if not p_values:
+        return ""
+    return table(
+        {"test of": list(p_values)}, {"p-value": [number(p, 3) for p in p_values.values()]}
+    )
 
 
 def _interval_heading(result: xr.Dataset) -> str:
@@ -161,7 +170,8 @@ def _estimates(result: xr.Dataset) -> Table:
     # Only simulation leaves a numerical error that matters beside the standard error.
     if (result["value_error"] > _NEGLIGIBLE * result["stderr"]).any():
         columns["numerical error"] = _cells(result["value_error"], 2)
-    return table(_labels(result["value"]), columns)
+    holds = result["holds"].broadcast_like(result["value"]).values.ravel().tolist()
+    return table(_labels(result["value"]), columns, remarks={"holds": holds})
 
 
 def _parameters(result: xr.Dataset) -> Table:
@@ -180,20 +190,16 @@ def _parameters(result: xr.Dataset) -> Table:
 
 
 def _batch_advice(result: xr.Dataset) -> str:
-    if "not_rejected" not in result:
+    if "advice" not in result:
         return ""
-    total = result.sizes["replicate"]
-    doubted = ~result["not_rejected"].values
-    if not doubted.any():
-        return (
-            "The efficient value can be used in every replicate, as far as the model is believed."
-        )
-    reasons = Counter(result["status"].values[doubted].tolist())
-    words = {"ok": "rejected by the test of the model"}
-    listed = ", ".join(
-        f"{n:,} {words.get(why, why.replace('_', ' '))}" for why, n in reasons.items()
+    statuses = Counter(result["status"].values.tolist())
+    listed = ", ".join(f"{count:,} {why.replace('_', ' ')}" for why, count in statuses.items())
+    passed = int(result["not_rejected"].sum())
+    return (
+        "Report the empirical intervals, which need no model. The efficient ones hold only if the "
+        f"model is exact. Fits: {listed}. The model was tested and not rejected in {passed:,} of "
+        f"{result.sizes['replicate']:,} replicates."
     )
-    return f"Use the empirical value in {doubted.sum():,} of {total:,} replicates: {listed}."
 
 
 def _batch(result: xr.Dataset) -> Parts:
@@ -238,5 +244,7 @@ def compare(result: xr.Dataset) -> Parts:
         "γ": ranked["gamma"],
     }.items():
         columns[heading] = [ABSENT if np.isnan(x) else f"{x:.2f}" for x in values.values]
+    columns["AIC rank"] = _cells(ranked["aic_rank"])
+    columns["BIC rank"] = _cells(ranked["bic_rank"])
     columns["status"] = ranked["status"].values.tolist()
     yield table(_labels(ranked["aic"]), columns)

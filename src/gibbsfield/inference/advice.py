@@ -75,7 +75,7 @@ def on_unlike_fields(p_pooled: float, own_values: Mapping[str, Mapping[str, floa
     p_text = f"p < {_SMALLEST_P:f}" if p_pooled < _SMALLEST_P else f"p = {p_pooled:.2g}"
     sentences = [
         f"The pooled fields differ ({p_text}), so no one θ describes them. The empirical interval "
-        "allows for that, and is for the population that they come from."
+        "is for the population that they come from, though two fields alone say little of that."
     ]
     for quantity, by_field in own_values.items():
         listed = ", ".join(f"{value:.3g} in {name}" for name, value in by_field.items())

@@ -7,23 +7,33 @@ from functools import cache
 
 import numpy as np
 
-from gibbsfield.errors import InputError, SamplingError
+from gibbsfield.errors import InputError
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.fitting.pseudolikelihood import PseudoLikelihood
 from gibbsfield.fitting.solver import solve
 from gibbsfield.fitting.status import Status
+from gibbsfield.linalg import inverse
+from gibbsfield.sampling.sampler import Sampler
+from gibbsfield.streams import Stream
 from gibbsfield.windows.fields import Fields
+from gibbsfield.windows.window import Window
 
 # Adjacent sites that are more strongly correlated than this lie outside Dobrushin's region, whose
 # edge is at 0.31 for the Ising model. That spares the pseudo-likelihood of large fields.
 SMOOTH = 0.35
+_FEW_SITES = 2**12  # whose pseudo-likelihood costs nothing
 _MIN_SITES = 64  # a fit to fewer would be no remedy
-_RIDGE = 1.0  # sites' worth of pull towards θ = 0, so that the pseudo-likelihood has a maximum
 _TRIES = 3
-# In standard errors. That a fit exists needs few digits, and a simulation costs their square.
-_FIT_ERROR = 0.01
-_SIMULATED_FIT_ERROR = 0.5
+_FIT_ERROR = 0.01  # in standard errors; that a fit exists needs few digits
 _WORK = 1.0  # of each try, in `Engine.work`; a fit inside the region takes far less
+# Past this many parameters an exact engine's slopes alone take seconds, and the fit is simulated.
+_MAX_EXACT_PARAMETERS = 8
+_TORUS_RANGES = 12  # a torus's side, in ranges of the model
+_SIMULATED_SITES = 2**18
+_MIN_TORI_PER_PARAMETER = 16  # for a covariance that Newton's steps can use
+_SWEEPS = 48  # inside Dobrushin's region, the chain has long forgotten its start
+_SIMULATED_STEPS = 6
+_SETTLED = 4  # times the χ² that the simulation's own noise gives
 
 
 @dataclass(frozen=True)
@@ -57,10 +67,15 @@ def find_thinning(problem: EstimationProblem, thinned: Callable[[int], Fields]) 
     @cache
     def rough_gamma(step: int) -> float:
         fields = usable(step)
-        if fields is None or fields.lag_one_correlation.mean() > SMOOTH:
+        if fields is None:
             return np.inf
-        guesses[step] = PseudoLikelihood(model, fields).maximise(_RIDGE)[0]
-        return float(model.influences(guesses[step]).sum())
+        if fields.window.sites > _FEW_SITES and fields.lag_one_correlation.mean() > SMOOTH:
+            return np.inf
+        theta, exists = PseudoLikelihood(model, fields).maximise()
+        if not exists[0]:  # as when thinning has lost a rare state
+            return np.inf
+        guesses[step] = theta
+        return float(model.influences(theta).sum())
 
     step = 2
     while usable(step) is not None and rough_gamma(step) >= 1:
@@ -68,7 +83,7 @@ def find_thinning(problem: EstimationProblem, thinned: Callable[[int], Fields]) 
     steps = range(step // 2 + 1, step + 1)
     weak_enough = bisect_left(steps, True, key=lambda k: usable(k) is None or rough_gamma(k) < 1)
     least = steps[weak_enough]
-    candidates = [k for k in range(least, least + _TRIES) if np.isfinite(rough_gamma(k))]
+    candidates = [k for k in range(least, least + _TRIES) if rough_gamma(k) < 1]
     # If the sites run out first, a fit outside the region is still a fit.
     candidates += sorted(set(guesses) - set(candidates), key=rough_gamma)
     for step in candidates[:_TRIES]:
@@ -79,11 +94,36 @@ def find_thinning(problem: EstimationProblem, thinned: Callable[[int], Fields]) 
 
 
 def _fit(problem: EstimationProblem, fields: Fields, start: np.ndarray) -> np.ndarray | None:
+    """Solve U(θ) = Φ̂, from the one row of `start`."""
+    moments = problem.moments(fields)
     engine = replace(problem, statistics={}).engine
+    if engine.is_slow or len(problem.model.basis) > _MAX_EXACT_PARAMETERS:
+        return _simulated_fit(problem, moments[0], start[0])
     sites = fields.window.sites
-    error = _SIMULATED_FIT_ERROR if engine.is_monte_carlo else _FIT_ERROR
-    try:
-        found = solve(engine, problem.moments(fields), start, sites, error / sites**0.5, _WORK)
-    except SamplingError:
-        return None
+    found = solve(engine, moments, start, sites, _FIT_ERROR / sites**0.5, _WORK)
     return found.value[0] if found.status[0] == Status.OK else None
+
+
+def _simulated_fit(
+    problem: EstimationProblem, moments: np.ndarray, theta: np.ndarray
+) -> np.ndarray | None:
+    """Newton's steps on plain sweeps of small tori, which cost far less than exact draws.
+
+    They can be trusted only inside Dobrushin's region, so no fit is found outside it.
+    """
+    model = problem.model
+    torus = Window(tuple((_TORUS_RANGES * np.maximum(model.reach, 1)).tolist()), periodic=True)
+    count = max(_SIMULATED_SITES // torus.sites, _MIN_TORI_PER_PARAMETER * len(theta))
+    for _ in range(_SIMULATED_STEPS):
+        if not np.isfinite(theta).all() or model.gamma(theta) >= 1:
+            return None
+        sampler = Sampler(model, theta, torus.shape, periodic=True, sweeps=_SWEEPS)
+        drawn = sampler.draw(problem.seed, 0, count, Stream.MONTE_CARLO_ENGINE)
+        averages = Fields(drawn, model.states, torus).means(model.basis)
+        information = torus.sites * np.atleast_2d(np.cov(averages.T))
+        gap = moments - averages.mean(axis=0)
+        step = inverse(information) @ gap
+        if count * torus.sites * (step @ gap) < _SETTLED * len(theta):
+            return theta
+        theta = theta + step
+    return None
