@@ -8,6 +8,7 @@ import pydantic
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose
+from scipy import ndimage
 
 from gibbsfield.analysis import data_analysis
 from gibbsfield.analysis.data_analysis import DataAnalysis
@@ -104,3 +105,35 @@ def test_a_field_without_a_fit_still_has_results(cli):
 def test_refused_entries(cli, field, changes, cause):
     with pytest.raises((InputError, pydantic.ValidationError), match=cause):
         data_analysis.check(DataAnalysis(**ENTRY | changes))
+
+
+def test_the_model_free_interval_leads_and_unlike_plots_are_reported(cli):
+    random = np.random.default_rng(1)
+    sites = [["A", "B"], range(20), range(30)]
+    table = pd.MultiIndex.from_product(sites, names=["plot", "row", "col"]).to_frame(index=False)
+    table["sick"] = np.where(random.random(len(table)) < np.repeat([0.55, 0.3], 600), 1, -1)
+    table.to_csv("plots.csv", index=False)
+    order = ["efficient", "empirical"]
+    analysis = DataAnalysis(**ENTRY, coords=["row", "col"], group="plot", estimators=order)
+    data_analysis.run(analysis, "plots.csv", "plots.nc", seed=0)
+    paths = [Path(path).name for path in data_analysis.outputs("plots")]
+    data_analysis.present("plots.nc", [f"out/{path}" for path in paths])
+    written = pd.read_csv("out/plots.csv")
+    assert written["estimator"].tolist() == ["empirical", "efficient"]
+    assert written["holds"].tolist() == ["without the model", "if the model is exact"]
+    assert (written["p_pooled"] < 1e-3).all()
+    words = "--coords", "row,col", "--group", "plot", "-m", "ising", "-s", "x[0,0]*x[1,1]"
+    out = cli("estimate", "plots.csv", *words, "--estimators", ",".join(order)).out
+    assert "The pooled fields differ" in out.splitlines()[0]
+    assert "pooled fields alike" in out
+    assert out.index("without the model") < out.rindex("if the model is exact")
+
+
+def test_the_thinning_that_is_offered_counts_the_files_own_sites(cli):
+    noise = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=(200, 200)), 6)
+    np.save("image.npy", np.sign(noise))
+    words = "estimate", "image.npy", "-m", "ising", "-s", "x[0,0]", "--json", "--thin"
+    found = cli(*words, 2).json
+    step = 2 * found["thinning"]
+    assert f"(--thin {step})" in found["advice"]
+    assert cli(*words, step, "--bootstrap", 0).json["status"] == "ok"

@@ -8,8 +8,6 @@ from rich import box
 from rich.console import Console, RenderableType
 from rich.table import Table
 
-Columns = Mapping[str, Sequence[str]]
-
 ABSENT = "–"
 _UNLIMITED = 100_000  # Columns: wider than any table.
 _MOST_DIGITS = 9  # More would not help a reader, though --json has them.
@@ -26,17 +24,14 @@ def show(parts: Iterable[RenderableType]) -> None:
         console.print(part)
 
 
-def table(labels: Columns, numbers: Columns, remarks: Columns | None = None) -> Table:
-    """Columns by heading, from left to right. Only numbers are set flush right."""
-    remarks = remarks or {}
+def table(labels: Mapping[str, Sequence[str]], numbers: Mapping[str, Sequence[str]]) -> Table:
+    """Columns by heading: labels on the left, numbers on the right."""
     result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in labels:
         result.add_column(heading)
     for heading in numbers:
         result.add_column(heading, justify="right")
-    for heading in remarks:
-        result.add_column(heading)
-    for row in zip(*labels.values(), *numbers.values(), *remarks.values(), strict=True):
+    for row in zip(*labels.values(), *numbers.values(), strict=True):
         result.add_row(*row)
     return result
 

@@ -170,8 +170,9 @@ def _estimates(result: xr.Dataset) -> Table:
     # Only simulation leaves a numerical error that matters beside the standard error.
     if (result["value_error"] > _NEGLIGIBLE * result["stderr"]).any():
         columns["numerical error"] = _cells(result["value_error"], 2)
-    holds = result["holds"].broadcast_like(result["value"]).values.ravel().tolist()
-    return table(_labels(result["value"]), columns, remarks={"holds": holds})
+    holds = xr.where(result["lower"].notnull(), result["holds"], ABSENT)
+    columns["holds"] = holds.values.ravel().tolist()
+    return table(_labels(result["value"]), columns)
 
 
 def _parameters(result: xr.Dataset) -> Table:

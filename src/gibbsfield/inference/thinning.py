@@ -1,9 +1,11 @@
 """Find a thinning at which the model fits data that are too smooth to have a fit as they are."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice
+from math import ceil
 
 import numpy as np
 
@@ -23,7 +25,9 @@ from gibbsfield.windows.window import Window
 SMOOTH = 0.35
 _FEW_SITES = 2**12  # whose pseudo-likelihood costs nothing
 _MIN_SITES = 64  # a fit to fewer would be no remedy
-_TRIES = 3
+# The pseudo-likelihood is not the fit, so longer steps may have to be tried.
+_STEP_GROWTH = 1.15
+_TRIES = 4
 _FIT_ERROR = 0.01  # in standard errors; that a fit exists needs few digits
 _WORK = 1.0  # of each try, in `Engine.work`; a fit inside the region takes far less
 # Past this many parameters an exact engine's slopes alone take seconds, and the fit is simulated.
@@ -83,10 +87,17 @@ def find_thinning(problem: EstimationProblem, thinned: Callable[[int], Fields]) 
     steps = range(step // 2 + 1, step + 1)
     weak_enough = bisect_left(steps, True, key=lambda k: usable(k) is None or rough_gamma(k) < 1)
     least = steps[weak_enough]
-    candidates = [k for k in range(least, least + _TRIES) if rough_gamma(k) < 1]
-    # If the sites run out first, a fit outside the region is still a fit.
-    candidates += sorted(set(guesses) - set(candidates), key=rough_gamma)
-    for step in candidates[:_TRIES]:
+
+    def candidates() -> Iterator[int]:
+        step = least
+        while usable(step) is not None:
+            if rough_gamma(step) < 1:
+                yield step
+            step = ceil(step * _STEP_GROWTH)
+        # If the sites run out first, a fit outside the region is still a fit.
+        yield from sorted((k for k in guesses if rough_gamma(k) >= 1), key=rough_gamma)
+
+    for step in islice(candidates(), _TRIES):
         fields = usable(step)
         if fields is not None and (theta := _fit(problem, fields, guesses[step])) is not None:
             return Thinning(step, fields.window.sites, model.gamma(theta))
