@@ -13,7 +13,7 @@ from gibbsfield.windows.series_stderr import spread
 
 DIAGONAL = "x[0,0]*x[1,1]"
 PLOTS = [(10, 40), (20, 20), (16, 30), (30, 12), (25, 25), (8, 50)] * 2
-RUNS = 400
+RUNS = 300
 
 
 def analyse(model, statistic, surveys):

@@ -28,15 +28,14 @@ def test_the_limit_is_onsagers_and_baxters():
 
 
 @pytest.mark.parametrize("states", [2, 3, 6])
-def test_no_phase_on_either_side_of_the_transition_is_refused(states):
+def test_no_field_drawn_on_either_side_of_the_transition_is_refused(states):
     model = gf.potts(states)
     critical = np.log(1 + states**0.5)
-    moments = []
-    for field, share in (0, 0.96), (-0.05, 1.0), (-0.01, 1.02), (-0.02, 1.3):
+    for field, share in (0, 0.98), (-0.005, 1.0), (-0.02, 1.02), (-0.05, 1.3):
         theta = [field] * (states - 1) + [share * critical]
-        moments.append(gf.theory(model, theta, tolerance=0.05)["moments"].values)
-    assert np.isfinite(moments).all()
-    assert not needs_several_phases(EstimationProblem(model, {}), np.array(moments)).any()
+        drawn = gf.sample(model, theta, (96, 96), seed=1, sweeps=2000, boundary="periodic")
+        assert not verdict(model, drawn.values[0])
+    assert verdict(model, smooth(96, states, 4))
 
 
 def test_the_verdict_is_the_familys_however_it_is_written():

@@ -132,7 +132,9 @@ def estimate(result: xr.Dataset, model: str) -> Parts:
     outcomes = zip(result["estimator"].values, result["outcome"].values, strict=True)
     yield "\n".join(f"Status of {label}: {why}" for label, why in outcomes if why != "ok")
     yield _tests(result)
-    yield _parameters(result)
+    yield from transition_report.parts(result, _interval_heading(result))
+    if result.sizes["parameter"] <= PARAMETERS:  # A large Markov family's would fill the screen.
+        yield _parameters(result)
     notes = [f"{result['sites'].item():,} observed sites."]
     if result["gamma"].notnull():
         notes.append(f"γ(θ̂) = {result['gamma'].item():.4f}.")

@@ -151,6 +151,8 @@ def _distant_past_test(
     targets -= targets.mean(axis=0)
     slopes = np.linalg.pinv(recent.T @ recent, _ROUNDING, hermitian=True) @ (recent.T @ targets)
     innovations, news = np.hsplit(targets - recent @ slopes, 2)
+    if np.square(innovations).sum() < _ROUNDING:  # no sequence ever changes, or all just cycle
+        return np.nan
     # What a lasting shift of the series would add to the innovations.
     carried = slopes[:, : len(series)].reshape(lags, len(series), -1).sum(axis=0)
     shifts = news - news @ carried
