@@ -12,8 +12,8 @@ from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.model.local import LocalFunction
 from gibbsfield.model.model import Model
 
-# Unequal shares count as 1/Σ share² equal ones, which is not exact. Simulated phases with random
-# fields and couplings stay within half this of the limit.
+# Unequal shares count as 1/Σ share² equal ones, which is not exact. The margin allows for that:
+# at the limit so raised, the full search finds no fit either.
 _MARGIN = 0.04
 _FACTORS = 200  # of Baxter's product; where more would matter, it is already negligible
 

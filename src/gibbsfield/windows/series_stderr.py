@@ -115,7 +115,7 @@ def _smoothest(weights: np.ndarray, block: np.ndarray, count: int) -> tuple[np.n
     along_axes = []
     roughness = np.zeros(())
     for axis, places in enumerate(np.nonzero(weights)):
-        length = np.ptp(places) + 1
+        length = int(np.ptp(places)) + 1
         waves = np.arange(min(length, count))
         positions = (np.arange(weights.shape[axis]) - places.min() + 0.5) / length
         along_axes.append(np.cos(np.pi * np.outer(waves, positions)))

@@ -38,7 +38,9 @@ class Window:
     @cached_property
     def is_pooled(self) -> bool:
         """Whether two or more fields have observed sites."""
-        return len(self.starts) > 1 and np.count_nonzero(self.field_sums(self.observed[None])) > 1
+        if len(self.starts) == 1:
+            return False
+        return bool(np.count_nonzero(self.field_sums(self.observed[None])) > 1)
 
     @cached_property
     def field_of_row(self) -> np.ndarray:
