@@ -13,7 +13,7 @@ import xarray as xr
 import gibbsfield as gf
 from gibbsfield.analysis.assumptions import MODEL_FREE, when_it_holds
 from gibbsfield.analysis.transition_table import with_labels
-from gibbsfield.estimators.base import Estimator
+from gibbsfield.estimators.registry import DEFAULT, EstimatorLike, resolve_all
 from gibbsfield.io.models import dimension, load_model
 from gibbsfield.io.readers import implied_by, read_fields
 from gibbsfield.io.reading_options import ReadingOptions
@@ -104,14 +104,14 @@ class DataFile:
         return f"{name} of {len(array):,} sites" if array.ndim == 1 else f"{name} {_sides(array)}"
 
     def estimate(
-        self, statistics: Statistics, estimators: Sequence[Estimator], **options: Any
+        self, statistics: Statistics, estimators: Sequence[EstimatorLike] = DEFAULT, **options: Any
     ) -> xr.Dataset:
         """`gf.estimate`'s result with the model-free intervals first, and when each `holds`."""
-        estimators = sorted(estimators, key=lambda each: when_it_holds(each) != MODEL_FREE)
+        chosen = sorted(resolve_all(estimators), key=lambda each: when_it_holds(each) != MODEL_FREE)
         options |= self.arguments
-        result = gf.estimate(self.model, statistics=statistics, estimators=estimators, **options)
+        result = gf.estimate(self.model, statistics=statistics, estimators=chosen, **options)
         description = {"long_name": "when each estimator's interval holds"}
-        result["holds"] = "estimator", list(map(when_it_holds, estimators)), description
+        result["holds"] = "estimator", list(map(when_it_holds, chosen)), description
         if result["thinning"].any():
             # The option counts the file's sites, and these data may have been thinned already.
             step = result["thinning"].item()
