@@ -60,7 +60,7 @@ class TheoryAtTheta:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The same for a number derived from means."""
         value, error = self._changes(part)
-        relative = min(self.runs[0].error[0], _ROUNDING_IN_MEANS)
+        relative = np.clip(self.runs[0].error[0], _LEAST_ERROR, _ROUNDING_IN_MEANS)
         return value, np.maximum(error, relative * (1 + abs(value)))
 
     def limit(self, variance: Callable[[Evaluation], np.ndarray]) -> Limit:
