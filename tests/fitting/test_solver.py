@@ -70,3 +70,10 @@ def test_a_narrow_continuous_law_is_fitted(stiffness):
 def test_constant_continuous_data_have_no_fit():
     found = gf.estimate("sieve(2, 1)", np.full(200, 0.3), "x[0]*x[2]")
     assert found.status.item() in ("no_solution", "not_converged")
+
+
+def test_a_model_with_long_loops_is_fitted_though_the_engine_is_less_exact_there():
+    """Two apart along each axis makes four Onsager lattices, whose U is known at 0.25."""
+    engine = engine_of(gf.Model([-1, 1], {"K": "x[0,0]*x[0,2] + x[0,0]*x[2,0]"}), "x[0,0]")
+    found = solve(engine, np.array([[0.55727224]]), np.array([[0.2]]), SITES, 1e-10, FULL_WORK)
+    assert abs(found.value[0, 0] - 0.25) < found.error[0, 0] + 1e-8 < 1e-3

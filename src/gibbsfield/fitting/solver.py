@@ -30,7 +30,9 @@ _FIRST_ACCURACY = 1e-4  # of the means, while the solution is still far
 _ACCURACY_MARGIN = 10  # the means are this much better than the next step will be
 _UNUSABLE_ERROR = 1e-2  # an evaluation with more did not converge
 _OBJECTIVE_ERRORS = 3  # engine's errors by which the objective may seem to rise
-_FINAL_ERROR = 50  # times the tolerance, past which the engine's error voids a solution
+# The engine's error voids a solution once it is past both: so many tolerances, and standard errors.
+_FINAL_ERROR = 50
+_HARMLESS_ERROR = 0.1
 
 # Steps, in log-odds.
 _LONGEST_STEP = 2.0  # or half of θ's own length, if that is more
@@ -204,7 +206,8 @@ class _NewtonSearch:
     def _record(self, rows: np.ndarray, trial: _Trial, finished: np.ndarray) -> None:
         found = trial.found
         if not self._engine.is_monte_carlo:
-            finished = finished & (found.error < _FINAL_ERROR * self._tolerance)
+            allowed = max(_FINAL_ERROR * self._tolerance, _HARMLESS_ERROR / self._sites**0.5)
+            finished = finished & (found.error < allowed)
         value = np.hstack([trial.theta, found.mean[:, self._parameters :]]) + trial.change
         error = _spread(trial, self._extremes) * (trial.distance * trial.rate + found.error)[:, None]
         status = np.full(len(rows), Status.OK)
