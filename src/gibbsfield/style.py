@@ -7,13 +7,15 @@ loads this module, so the plotting libraries are imported only by the functions 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gibbsfield.errors import InputError
 from gibbsfield.estimators import registry
+from gibbsfield.estimators.base import Traits
 from gibbsfield.io.atomic import replacing
 
 if TYPE_CHECKING:
@@ -39,10 +41,16 @@ PALE = "#e6e6e6"
 RAMP = "viridis"  # for ordered values
 ROUND_TICKS: dict[str, Any] = {"nbins": 5, "steps": [1, 2, 5, 10], "min_n_ticks": 3}
 
-_TICKS = {"labelsize": 6.5, "major.size": 2.5, "major.width": 0.6, "major.pad": 2}
+_INK = "#262626"  # of text and axes: softer than the black of a mark
+_TICKS = {"color": _INK, "labelsize": 6.5, "major.size": 2.5, "major.width": 0.6, "major.pad": 2}
 _SETTINGS: dict[str, Any] = {
     "font.family": "DejaVu Sans",  # comes with matplotlib, so figures look the same everywhere
     "font.size": 7,
+    **dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor"), _INK),
+    "axes.axisbelow": True,
+    "lines.solid_capstyle": "round",
+    "patch.edgecolor": "white",
+    "patch.force_edgecolor": True,
     "figure.figsize": (SINGLE, 0.75 * SINGLE),
     "figure.constrained_layout.use": True,
     "axes.titlesize": 7,
@@ -71,10 +79,8 @@ _NO_DATE: dict[str, dict[str, Any]] = {".pdf": {"CreationDate": None}, ".svg": {
 def theme(mathtext: bool = False) -> AbstractContextManager[None]:
     """The style, over matplotlib's defaults and not the user's own settings."""
     import matplotlib.style
-    import seaborn
 
-    layers = [seaborn.axes_style("ticks"), _SETTINGS, {"text.parse_math": mathtext}]
-    return matplotlib.style.context(["default", *layers])
+    return matplotlib.style.context(["default", _SETTINGS, {"text.parse_math": mathtext}])
 
 
 def figure(width: float, height: float, **options: Any) -> Figure:
@@ -91,27 +97,38 @@ def shade(share: float, ramp: str = RAMP) -> tuple[float, ...]:
     return colormaps[ramp](float(share))
 
 
-def estimator_looks(labels: Sequence[str]) -> dict[str, dict[str, Any]]:
+def estimator_looks(
+    labels: Sequence[str], traits_of: Callable[[str], Traits] = registry.traits
+) -> dict[str, dict[str, Any]]:
     """A colour and a marker for each label, so that figures survive printing in grey.
 
-    A built-in estimator has the same look in every study. Its further variants, which differ in
-    their settings, and users' estimators take the extra looks in turn.
+    An estimator has those that its traits give, in every study. Its further variants, which
+    differ in their settings, and estimators without such traits take the extra looks in turn.
     """
     extras = zip(cycle(EXTRA_COLOURS), cycle(EXTRA_MARKERS))
     taken: dict[str, tuple[str, str]] = {}
     for label in labels:
-        traits = registry.traits(label)
-        own = None if traits.colour is None else (PALETTE[traits.colour], traits.marker or "o")
-        taken[label] = own if own and own not in taken.values() else next(extras)
+        traits = traits_of(label)
+        if traits.colour is None:
+            colour, marker = next(extras)
+            own = (colour, traits.marker or marker)
+        else:
+            own = (_colour(label, traits.colour), traits.marker or "o")
+        taken[label] = next(extras) if own in taken.values() else own
     return {label: {"color": colour, "marker": marker} for label, (colour, marker) in taken.items()}
 
 
-def colour(estimator: str) -> str:
-    return estimator_looks([estimator])[estimator]["color"]
+def _colour(label: str, given: int | str) -> str:
+    if isinstance(given, int) and given in range(len(PALETTE)):
+        return PALETTE[given]
+    from matplotlib.colors import is_color_like
 
-
-def marker(estimator: str) -> str:
-    return estimator_looks([estimator])[estimator]["marker"]
+    if isinstance(given, str) and is_color_like(given):
+        return given
+    raise InputError(
+        f"the colour of {label} must be a place in the palette, from 0 to {len(PALETTE) - 1}, "
+        f"or a name such as 'teal', not {given!r}"
+    )
 
 
 def write(figure: Figure, path: str | os.PathLike[str], **metadata: str) -> None:

@@ -9,7 +9,7 @@ from study.in_process import CHAIN, PLANE, make, schedule
 import gibbsfield as gf
 from gibbsfield.errors import InputError
 from gibbsfield.io.provenance import FORMAT_VERSION
-from gibbsfield.study import figure_theory, gather, records
+from gibbsfield.study import gain_surface, gather, records
 from gibbsfield.study.dataset import open_study
 from gibbsfield.study.presentation.draw import draw
 from gibbsfield.study.summary import summarise
@@ -113,7 +113,7 @@ def test_a_later_format_and_a_foreign_file_are_refused(tmp_path):
 
 
 def test_curves_and_the_gain_map_hold_the_theory_at_their_own_points(tmp_path, monkeypatch):
-    monkeypatch.setattr(figure_theory, "_GAIN_GRID", 4)
+    monkeypatch.setattr(gain_surface, "_MOST_NODES", 0)  # the first nodes, and no more
     shown = {"show": ["variance", "gain_map", "fields"], "estimators": ["empirical"]}
     study = PLANE | shown | {"theta": {"field": 0.05, "coupling": [0.2, 0.1]}, "intervals": 0}
     with xr.open_dataset(make(tmp_path, study)) as dataset:
@@ -122,7 +122,7 @@ def test_curves_and_the_gain_map_hold_the_theory_at_their_own_points(tmp_path, m
         between = dataset.isel(curve=5)
         theory = gf.theory("ising", [0.05, between["curve_position"]], study["statistics"])
         assert between["curve_mean"].item() == pytest.approx(theory["mean"].item(), rel=1e-3)
-        cell = dataset.isel(gain_y=2, gain_x=1)
+        cell = dataset.isel(gain_y=96, gain_x=64)
         theory = gf.theory("ising", [cell["gain_y"], cell["gain_x"]], study["statistics"])
         gain = theory["var_empirical"] / theory["var_efficient"]
         assert cell["map_gain"].item() == pytest.approx(gain.item(), rel=0.01)

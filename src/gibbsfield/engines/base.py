@@ -124,6 +124,12 @@ class Engine(ABC):
     def evaluate(self, theta: np.ndarray, level: DerivativeOrder, accuracy: Accuracy) -> Evaluation:
         """Evaluate at each row of θ."""
 
+    def evaluate_without_simulation(self, theta: np.ndarray, accuracy: Accuracy) -> Evaluation:
+        """Evaluate everything at each row of θ, but leave NaN what only simulation could give."""
+        if self.is_monte_carlo:
+            return self.blank(len(theta))
+        return self.evaluate(theta, DerivativeOrder.VARIANCES, accuracy)
+
     def reaches_joint_law(self, term: Term | None, sites: Sequence[Offset]) -> bool:
         """Whether `joint_law` can give this table of finite states in reasonable memory."""
         return True

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 # written under another name and then left alone. The library reads this when it is loaded.
 os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")
 
+VANISHING_GAIN = 1000  # past it a bound counts as zero, and `map_gain` is infinite
+
 # The dimensions and long name of each variable that is not a column of replicates.
 _THEORY = {
     "mean": ("theta statistic", "E f"),
@@ -67,6 +69,11 @@ VARIABLES = {
     "gain_y": ("gain_y", "first parameter"),
     "map_gamma": ("map_y map_x", "Dobrushin coefficient"),
     "map_gain": ("gain_y gain_x statistic", "B(f, f) over the efficiency bound"),
+    "map_gain_error": ("gain_y gain_x statistic", "error of map_gain"),
+    "map_correlation": (
+        "gain_y gain_x statistic true_parameter",
+        "correlation, under B, of f with each orthonormalised potential",
+    ),
     "example": ("theta example_row example_column", "a sample field"),
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from gibbsfield.estimators import registry
+from gibbsfield.study import traits
 
 _SMALL_SIDE = 16  # below it, terms that the fit leaves out begin to matter
 
@@ -90,7 +90,7 @@ def _fits(summary: xr.Dataset, information: xr.DataArray) -> tuple[xr.DataArray,
     window = summary["side"].values, summary["shape"].values
     fits = []
     for label, by_statistic in zip(summary["estimator"].values, known, strict=True):
-        statistic_spans, model_spans = registry.traits(label).lost_spans
+        statistic_spans, model_spans = traits.stored(summary, label).lost_spans
         lost = statistic_spans * summary["statistic_span"] + model_spans * summary["model_span"]
         fits.append(
             [

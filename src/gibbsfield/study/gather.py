@@ -17,7 +17,7 @@ import numpy as np
 from gibbsfield.io.atomic import replacing
 from gibbsfield.io.provenance import provenance
 from gibbsfield.model.local import total_span
-from gibbsfield.study import archive, figure_theory
+from gibbsfield.study import archive, figure_theory, traits
 from gibbsfield.study.chunks import ChunkIndex, Range
 from gibbsfield.study.dataset import VARIABLES, netcdf, stored_name
 from gibbsfield.study.design import Design
@@ -86,6 +86,7 @@ def _attributes(design: Design) -> dict[str, Any]:
         config=json.dumps(study.model_dump()),
         model=design.model.describe(),
         fitted_model=design.fitted.describe(),
+        traits=traits.to_store(study.estimators, design.folder),
         seed=design.seed,
         boundary=study.boundary,
         dim=design.model.dim,

@@ -10,7 +10,6 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
-from functools import partial
 from pathlib import Path
 from traceback import print_exc
 from typing import TYPE_CHECKING, Any
@@ -75,10 +74,8 @@ def theory(settings: dict[str, Any], given: Namespace) -> None:
 
 def figure_theory(settings: dict[str, Any], given: Namespace) -> None:
     from gibbsfield.study.figure_theory import compute
-    from gibbsfield.study.predictions import predict
 
-    design = design_of(settings)
-    computed = compute(design, settings["parts"], partial(predict, design))
+    computed = compute(design_of(settings), settings["parts"])
     with replacing(given.output) as file:
         computed.to_netcdf(file, engine="netcdf4")
 

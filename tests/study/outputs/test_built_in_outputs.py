@@ -175,7 +175,8 @@ def test_every_mark_has_a_key_and_the_palette_is_for_estimators(figures, kind):
     figure = figures[kind]
     handles = figure.legends[0].legend_handles
     keyed = {(to_hex(handle.get_color()), handle.get_marker()) for handle in handles}
-    assert {(to_hex(line.get_color()), line.get_marker()) for line in points(figure)} <= keyed
+    marked = [line for line in points(figure) if line.get_marker() != "_"]  # a dash is theory
+    assert {(to_hex(line.get_color()), line.get_marker()) for line in marked} <= keyed
     looks = style.estimator_looks(dataset().estimator.values)
     for key, handle in zip(keys(figure), handles, strict=True):
         if (colour := to_hex(handle.get_color())) in style.PALETTE:

@@ -232,6 +232,9 @@ class CornerEngine(Engine):
                 self._simulate_variances(result[rows], errors[rows], theta[row], accuracy)
         return result
 
+    def evaluate_without_simulation(self, theta: np.ndarray, accuracy: Accuracy) -> Evaluation:
+        return self._contract(theta, DerivativeOrder.VARIANCES, accuracy)[0]
+
     def evaluate_with_errors(self, theta: np.ndarray, accuracy: Accuracy) -> list[Evaluation]:
         level = DerivativeOrder.VARIANCES
         fine, errors = self._contract(theta[None], level, accuracy)

@@ -153,7 +153,7 @@ def _kind_files(show: Sequence[str]) -> list[Path]:
 def summary_sources(show: Sequence[str]) -> list[Path]:
     """The code that a study's summary depends on, besides that of its dataset."""
     helpers = ("study/extrapolation.py", "study/running_moments.py", "study/window_variance.py")
-    return _sources("study/summary/*.py", *helpers) + _kind_files(show)
+    return _sources("study/summary/*.py", "study/traits.py", *helpers) + _kind_files(show)
 
 
 def combined_sources() -> list[Path]:
@@ -164,6 +164,7 @@ def combined_sources() -> list[Path]:
 def drawing_sources(show: Sequence[str], folder: Folder = ".") -> list[Path]:
     """The code that takes a summary to a study's figures and tables."""
     found = _sources("study/outputs/__init__.py", "study/presentation/*.py", "style.py", *_WRITERS)
+    found += _sources("study/traits.py")
     for entry in filter(user_code.is_reference, show):
         found += user_code.source_files(entry, folder)
     return found + _kind_files(show)

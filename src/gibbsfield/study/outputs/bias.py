@@ -4,6 +4,7 @@ import pandas as pd
 import xarray as xr
 
 from gibbsfield.study.presentation import layouts
+from gibbsfield.study.presentation.curves import with_curves
 from gibbsfield.study.presentation.output import Output
 from gibbsfield.study.presentation.sheet import Sheet
 from gibbsfield.study.presentation.tidy import tidy, with_z
@@ -18,7 +19,7 @@ def bias(study: xr.Dataset) -> tuple[Sheet, pd.DataFrame, pd.DataFrame]:
     points = tidy(
         largest, *layouts.PLACE, "bias", theory="limit_bias", theory_error="limit_mean_error"
     )
-    frame = layouts.with_curves(points, study, study["curve_limit_mean"] - study["curve_mean"])
+    frame = with_curves(points, study, study["curve_limit_mean"] - study["curve_mean"])
     sheet, _ = layouts.points_over_curves(study, frame, "gamma", "bias", "bias_mcse", dodge=True)
     sheet.label("Dobrushin coefficient γ", f"bias at side {side}")
     table = with_z(points.drop(columns=list(layouts.PLACE)), "bias", "bias_mcse")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from gibbsfield.estimators import registry
+from gibbsfield.study import traits
 from gibbsfield.study.presentation import marks
 from gibbsfield.study.presentation.looks import (
     RULE,
@@ -47,7 +47,7 @@ def quantiles(scenario: Scenario) -> Measures:
 def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
     looks = unjoined(estimator_looks(study))
     keys = {
-        label if registry.traits(label).normal_limit else f"{label} (limit not normal)": look
+        label if traits.stored(study, label).normal_limit else f"{label} (limit not normal)": look
         for label, look in looks.items()
     }
     gamma = f"γ = {frame.gamma.iloc[0]:.2f}{dagger(study, frame.theta.iloc[0])}"

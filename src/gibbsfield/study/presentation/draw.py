@@ -1,11 +1,10 @@
 """Call a study's outputs, and write what they return in the one style."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -33,7 +32,6 @@ def draw(
     A user's output comes from a module in `folder`. It gets the dataset, with the summary's
     measures added. The built-in ones get the summary, which is the same but for the replicates.
     """
-    plt.switch_backend("agg")  # a user's code may use pyplot, and a job has no display
     summary = load(summary_path)
     written = []
     for entry in show:
@@ -48,7 +46,8 @@ def draw(
             # Built-in figures show names from the config, in which $ is only a character.
             stack.enter_context(style.theme(mathtext=is_users))
             stack.enter_context(np.errstate(all="ignore"))
-            stack.callback(plt.close, "all")
+            if is_users:
+                stack.enter_context(_pyplot())
             figure, frames = _figure_and_frames(output.function(study), entry)
             frames = [mark_beyond_dobrushin(frame, summary) for frame in frames]
             stem = outputs.stem(summary.attrs["study"], entry)
@@ -59,6 +58,18 @@ def draw(
             if frames and output.has_table:
                 written += tables.write(frames[-1], Path(target_folder, "tables", stem))
     return written
+
+
+@contextmanager
+def _pyplot() -> Iterator[None]:
+    """A user's code may use pyplot, though a job has no display. Built-in figures do without."""
+    import matplotlib.pyplot as plt
+
+    plt.switch_backend("agg")
+    try:
+        yield
+    finally:
+        plt.close("all")
 
 
 def _figure_and_frames(result: Any, entry: str) -> tuple[Figure | None, list[pd.DataFrame]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,17 +12,18 @@ import xarray as xr
 from gibbsfield import style
 from gibbsfield.study.presentation import marks
 from gibbsfield.study.presentation.looks import (
+    BAND,
     HOLLOW,
     POINT,
     Look,
     Looks,
+    coloured,
     estimator_looks,
     theta_looks,
     theta_title,
     unjoined,
 )
 from gibbsfield.study.presentation.sheet import Sheet, facets, groups
-from gibbsfield.study.presentation.tidy import tidy
 from gibbsfield.study.summary.settings import beyond_dobrushin
 
 if TYPE_CHECKING:
@@ -31,6 +32,9 @@ if TYPE_CHECKING:
 PLACE = ("sweep", "swept", "position")  # where a θ lies in the design
 _TIED = 0.005  # curves within this share of each other are less than a line's width apart
 _FLAT = 0.1  # a curve that changes by less, in standard errors, is level to the eye
+_BAND_OPACITY = 0.2
+# The theory at one θ, where too few are known for a curve.
+_DASH: Look = {"marker": "_", "markersize": 14, "markeredgewidth": 1, "linestyle": ""}
 _MOST_ROWS = 6  # of panels on a page
 
 
@@ -39,66 +43,71 @@ def variance_label(study: xr.Dataset) -> str:
     return "limit of |V|·Var" if len(sides) > 1 else f"|V|·Var at side {sides[0]}"
 
 
-def with_curves(points: pd.DataFrame, study: xr.Dataset, theory: xr.DataArray) -> pd.DataFrame:
-    """Add rows with no θ, which trace the theory between the simulated points."""
-    curves = tidy(
-        study.assign(line=theory),
-        gamma="curve_gamma",
-        sweep="curve_sweep",
-        position="curve_position",
-        theory="line",
-    )
-    return pd.concat([points, curves], ignore_index=True)
-
-
 def sweep_panels(
-    study: xr.Dataset, frame: pd.DataFrame, keys: Looks
+    study: xr.Dataset, frame: pd.DataFrame, keys: Looks, **options: Any
 ) -> tuple[Sheet, list[tuple[Axes, pd.DataFrame]]]:
     """A panel for each statistic and sweep. Whichever there are more of runs along the rows."""
     by = ["statistic", "sweep"] if frame.sweep.nunique() > 2 else ["sweep", "statistic"]
-    return facets(study, frame, by if frame.sweep.nunique() > 1 else ["statistic"], keys)
+    return facets(study, frame, by if frame.sweep.nunique() > 1 else ["statistic"], keys, **options)
 
 
 def points_over_curves(
-    study: xr.Dataset, frame: pd.DataFrame, x: str, y: str, error: str, dodge: bool = False
+    study: xr.Dataset,
+    frame: pd.DataFrame,
+    x: str,
+    y: str,
+    error: str,
+    dodge: bool = False,
+    keys: Looks | None = None,
+    **options: Any,
 ) -> tuple[Sheet, list[tuple[Axes, pd.DataFrame]]]:
-    """Simulated points over the theory's curves, from a frame made by `with_curves`.
+    """Simulated points over the theory's curves, from a frame made by `curves.with_curves`.
 
     `dodge` sets the estimators' points apart, but not those on a sloping curve, which would seem
-    to miss it.
+    to miss it. `keys` are further ones for the legend, and `options` go to the `Sheet`.
     """
     looks = estimator_looks(study)
-    keys: Looks = {}
+    own_keys: Looks = {}
     for label, rows in marks.each(frame, "estimator"):
         has_theory = rows.theory.notna().any()
-        keys |= {label: looks[label]} if has_theory else unjoined({label: looks[label]})
-    keys |= {"theory": {"color": style.GREY}, "simulated, 95%": POINT}
+        own_keys |= {label: looks[label]} if has_theory else unjoined({label: looks[label]})
+    own_keys |= {"theory": {"color": style.GREY}, "simulated, 95%": POINT}
     simulated_sweeps = frame.sweep[frame.theta.notna()]
-    sheet, panels = sweep_panels(study, frame[frame.sweep.isin(simulated_sweeps)], keys)
+    frame = frame[frame.sweep.isin(simulated_sweeps)]
+    height = frame.groupby(["sweep", "statistic"]).theory.transform(lambda own: own.abs().max())
+    frame = frame.assign(doubtful=frame.curve_error > _TIED * height)
+    for label in frame.estimator[frame.doubtful].unique():
+        band = coloured(BAND, looks[label]) | {"alpha": _BAND_OPACITY}
+        own_keys[f"{label}: error of the curve"] = band
+    sheet, panels = sweep_panels(study, frame, own_keys | (keys or {}), **options)
     for axes, rows in panels:
         shifts = marks.dodges(rows.estimator)
         earlier: list[np.ndarray] = []
         for label, own in marks.each(rows, "estimator"):
+            points = own[own.theta.notna()]
             curve = own[own.theta.isna()]
             # Where estimators tie, the later one is dashed and smaller, so that both show.
-            tied = any(np.allclose(curve.theory, other, rtol=_TIED) for other in earlier)
-            earlier.append(curve.theory.to_numpy())
-            _curve(axes, curve[x], curve.theory, looks[label], dashed=tied)
+            tied = any(np.allclose(points.theory, other, rtol=_TIED) for other in earlier)
+            earlier.append(points.theory.to_numpy())
+            if curve.theory.notna().any():
+                _curve(axes, curve, x, looks[label], dashed=tied)
+            else:
+                axes.plot(points[x], points.theory, **coloured(_DASH, looks[label]))
             look = looks[label] | {"markersize": 2.2 if tied else 3.2}
-            points = own[own.theta.notna()]
-            sloping = np.ptp(curve.theory) >= _FLAT * points[error].min()
-            shift = shifts[label] * np.ptp(curve[x]) if dodge and not sloping else 0
+            sloping = np.ptp(points.theory) >= _FLAT * points[error].min()
+            shift = shifts[label] * np.ptp(points[x]) if dodge and not sloping else 0
             beyond = points.theta.isin(beyond_dobrushin(study))
             for chosen, mark in (points[~beyond], look), (points[beyond], look | HOLLOW):
                 marks.bars(axes, chosen[x] + shift, chosen[y], chosen[error], mark, joined=False)
     return sheet, panels
 
 
-def _curve(axes: Axes, x: pd.Series, y: pd.Series, look: Look, dashed: bool) -> None:
-    line: Look = {"color": look["color"], "linestyle": (0, (3, 3)) if dashed else "-"}
-    if len(x) == 1:  # a sweep of one θ has a dash for its curve
-        line |= {"marker": "_", "markersize": 14, "markeredgewidth": 1}
-    axes.plot(x.to_numpy(), y.to_numpy(), **line)
+def _curve(axes: Axes, curve: pd.DataFrame, x: str, look: Look, dashed: bool) -> None:
+    places, theory, error = (curve[name].to_numpy() for name in (x, "theory", "curve_error"))
+    axes.plot(places, theory, color=look["color"], linestyle=(0, (3, 3)) if dashed else "-")
+    if curve.doubtful.any():
+        band: Look = {"facecolor": look["color"], "alpha": _BAND_OPACITY, "linewidth": 0}
+        axes.fill_between(places, theory - error, theory + error, **band)
 
 
 class Row(NamedTuple):

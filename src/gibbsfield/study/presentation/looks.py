@@ -4,12 +4,14 @@ The palette's colours are estimators. Colours from the ramp are θ, lighter as �
 whatever a measure is compared with. A hollow mark, or a dagger, is a θ beyond Dobrushin's region.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from gibbsfield import style
+from gibbsfield.study import traits
 from gibbsfield.study.summary.settings import beyond_dobrushin
 
 Look = dict[str, Any]  # properties of a matplotlib line
@@ -27,7 +29,8 @@ _LIGHTEST = 0.85  # of the ramp, whose yellow end is lost on white paper
 
 
 def estimator_looks(study: xr.Dataset) -> Looks:
-    return style.estimator_looks(study["estimator"].values.tolist())
+    labels = study["estimator"].values.tolist()
+    return style.estimator_looks(labels, partial(traits.stored, study))
 
 
 def theta_looks(study: xr.Dataset) -> tuple[Looks, Looks]:

@@ -25,6 +25,7 @@ _TEXT_LINE = 0.13
 _LEGEND_HANDLE = 0.4
 _TALLEST_PANEL = 1.75  # so that a sheet of several rows fits a page
 _COLOUR_BAR = 0.5
+_STRIP = 0.55  # a strip's height, over its panel's
 
 
 def wrap(text: str, inches: float, most_lines: int = _MOST_TITLE_LINES) -> str:
@@ -50,6 +51,7 @@ class Sheet:
     """A panel for each title, in rows of `columns`. One column of them is a single column wide.
 
     `aspect` is a panel's height over its width. `images` have no ticks, and need no room for them.
+    With `strips`, each panel has a low one beneath it, which shares its x axis.
     """
 
     def __init__(
@@ -60,6 +62,7 @@ class Sheet:
         columns: int | None = None,
         aspect: float = 0.72,
         images: bool = False,
+        strips: bool = False,
     ) -> None:
         count = max(len(titles), 1)
         self.columns = columns or ceil(count / ceil(count / MOST_COLUMNS))
@@ -70,11 +73,23 @@ class Sheet:
         titles = [wrap(title, panel_width + _TEXT_LINE) for title in titles]
         title_lines = max((title.count("\n") + 1 for title in titles), default=0)
         row_height = min(aspect * panel_width, _TALLEST_PANEL) + margin + _TEXT_LINE * title_lines
+        heights = [1.0]
+        if strips:
+            heights.append(_STRIP)
+            row_height += _STRIP * min(aspect * panel_width, _TALLEST_PANEL) + _TEXT_LINE
         self.figure = style.figure(width, rows * row_height)
         self.axes: list[Axes] = []
-        grid = self.figure.add_gridspec(rows, self.columns)
+        self.strips: list[Axes] = []
+        grid = self.figure.add_gridspec(
+            rows * len(heights), self.columns, height_ratios=rows * heights
+        )
         for place, title in enumerate(titles):
-            axes = self.figure.add_subplot(grid[place])
+            row, column = divmod(place, self.columns)
+            axes = self.figure.add_subplot(grid[row * len(heights), column])
+            if strips:
+                below = grid[row * len(heights) + 1, column]
+                self.strips.append(self.figure.add_subplot(below, sharex=axes))
+                axes.tick_params(labelbottom=False)
             axes.set_title(title, y=1)  # a fixed height spares matplotlib a search for one
             axes.locator_params(**style.ROUND_TICKS)
             self.axes.append(axes)

@@ -10,7 +10,7 @@ from gibbsfield.estimators.registry import BASELINE
 from gibbsfield.study.summary.limits import vanishing
 from gibbsfield.study.summary.settings import beyond_dobrushin, setting
 
-_ORDER = ("theta", "curve", "side", "statistic", "estimator")  # the first varies slowest
+_ORDER = ("theta", "side", "statistic", "estimator")  # the first varies slowest
 
 
 def tidy(summary: xr.Dataset, *names: str, **renamed: str) -> pd.DataFrame:

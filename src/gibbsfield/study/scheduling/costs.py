@@ -5,6 +5,7 @@ The constants are times on one core of a laptop, good to a factor of two or thre
 
 from math import prod
 
+from gibbsfield.study import figure_costs
 from gibbsfield.study.chunks import Chunk, Range
 from gibbsfield.study.design import Design
 from gibbsfield.study.parameters import Theta
@@ -16,10 +17,7 @@ _DRAWING_SECONDS = 1.0  # a figure in two formats
 
 # For the planar Ising model. `relative_engine_cost` scales them.
 _THEORY_SECONDS = 0.15
-_ROUGH_THEORY_SECONDS = 0.04  # to the accuracy of a figure
 _SURROGATE_SECONDS = 0.3  # an estimator's interpolant, at one θ and side
-_CURVE_POINTS = 12  # on each sweep
-_MAP_POINTS = 150
 
 # To update one site once.
 _CONTINUOUS_UPDATE = 6e-8
@@ -135,10 +133,7 @@ def of_chunk(design: Design, chunk: Chunk) -> Work:
 
 
 def of_figure_theory(design: Design, parts: list[str]) -> Work:
-    points = _CURVE_POINTS * len(design.study.theta) if "curves" in parts else 0
-    if "gain_map" in parts:
-        points += _MAP_POINTS
-    return Work(START_SECONDS + points * _ROUGH_THEORY_SECONDS * relative_engine_cost(design))
+    return Work(START_SECONDS + figure_costs.seconds(design, parts))
 
 
 def of_reading(design: Design) -> Work:
