@@ -22,7 +22,7 @@ def test_progress_goes_by_work_and_stays_short(capsys):
     lines = capsys.readouterr().err.splitlines()
     assert lines[1] == " 25% of the work, 1 of 3001 jobs; about 25 min 0 s left"
     assert 20 < len(lines) <= 41
-    assert progress.filter(record(logging.WARNING))
+    assert [progress.filter(record(logging.WARNING)) for _ in range(2)] == [True, False]
 
 
 def test_a_failure_shows_the_end_of_its_log(tmp_path, capsys):

@@ -7,7 +7,7 @@ import pytest
 from workflow.project import jobs_of
 
 
-def test_a_killed_job_leaves_no_verdict_and_no_stale_table(reference, finished):
+def test_a_killed_job_leaves_no_verdict_and_no_stale_table(finished):
     finished.study["replicates"] = 1200
     run = finished.start()
     next(job for job, command in jobs_of(run) if "simulate" in command).kill()
@@ -16,7 +16,7 @@ def test_a_killed_job_leaves_no_verdict_and_no_stale_table(reference, finished):
 
 
 @pytest.mark.parametrize("stage", ["simulate", "gather"])
-def test_a_write_that_runs_out_of_room(reference, finished, stage):
+def test_a_write_that_runs_out_of_room(finished, stage):
     """A limit on the size of files fails a write part-way, as a full disk does, without root."""
     (chunk,) = finished.chunks()
     room = chunk.stat().st_size * 9 // 10

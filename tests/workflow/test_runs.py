@@ -22,7 +22,7 @@ def test_a_run_makes_every_output_quietly_and_ends_on_its_verdict(reference):
 
 
 def test_two_cores_small_chunks_and_a_storage_provider_give_the_same_bytes(reference, project):
-    project.config["chunk_replicates"] = 1000
+    project.config["chunk_replicates"] = 1100
     project.run("--default-storage-provider=fs", "--default-storage-prefix=store", cores=2)
     stored = Project(project.folder / "store")
     assert len(stored.chunks()) > len(reference.chunks())

@@ -39,6 +39,7 @@ class Progress(logging.Filter):
         self._jobs_done = 0
         self._work_done = 0.0
         self._failures = 0
+        self._warnings: set[str] = set()
         self._started = self._shown_at = clock()
         self._shown_share = 0.0
 
@@ -60,7 +61,12 @@ class Progress(logging.Filter):
             return False
         if getattr(record, "exception", None) in _COMMAND_ERRORS:
             return False
-        return record.levelno >= logging.WARNING or "Nothing to be done" in str(record.msg)
+        text = str(record.msg)
+        if record.levelno < logging.WARNING:
+            return "Nothing to be done" in text
+        is_new = text not in self._warnings  # An executor may give one for every job.
+        self._warnings.add(text)
+        return is_new
 
     def _finished(self, job: int) -> None:
         self._jobs_done += 1
