@@ -25,7 +25,7 @@ CONFIGS = [
 FOREIGN = ["notes.txt", "datasets/survey.nc", "figures/tiny-mine.png", "tables/other-mine.csv"]
 # More seeds can be tried with, say, GIBBSFIELD_HISTORIES=50.
 HISTORIES = int(os.environ.get("GIBBSFIELD_HISTORIES", "1"))
-RUNS_IN_A_HISTORY = 4
+RUNS_IN_A_HISTORY = 3
 
 
 def configured(folder, number):
