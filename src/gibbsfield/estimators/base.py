@@ -65,7 +65,7 @@ class Traits:
             statistic and of the model. Studies extrapolate |V|·Var in the sites that remain.
         fits_model: Whether it needs the engine, which costs a study some time for each scenario.
         seconds_per_site: Its rough cost, by which jobs are sized.
-        colour, marker: Its place in the palette, and its marker, in every figure.
+        colour, marker: Its colour (a name, or a place in the palette) and marker in every figure.
     """
 
     limit: "Callable[..., Limit] | None" = None
@@ -77,7 +77,7 @@ class Traits:
     lost_spans: tuple[float, float] = (0.5, 0.5)  # between the empirical and the efficient one
     fits_model: bool = True
     seconds_per_site: Callable[..., float] | float = 5e-8  # a few passes of numpy over the field
-    colour: int | None = None
+    colour: int | str | None = None
     marker: str | None = None
 
 
