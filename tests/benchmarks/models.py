@@ -28,6 +28,7 @@ MODELS = {
     "Potts, 3 states": potts(3, 0.35),
     "Potts, 5 states": potts(5, 0.35),
     "Potts, 8 states": potts(8, 0.35),
+    "Potts, 32 states": potts(32, 0.35),
     "Pair tables, 3 states, 10 parameters": weak(gf.pairwise(3), 0.2),
     "Continuous plane": weak(gf.sieve(1), 0.3),
     "3-D Ising": (gf.ising(3), [0.1, 0.12]),

@@ -15,7 +15,7 @@ import sys
 from importlib import import_module
 from importlib.metadata import version
 
-TARGETS = ("sampling", "thrml", "estimation", "limits", "commands")
+TARGETS = ("sampling", "thrml", "estimation", "simulated_theory", "limits", "commands")
 WIDE = ("samplers", "engines", "estimators", "readers")
 MODULES = dict.fromkeys(WIDE, "wide") | {"limits": "cost_of_limits"}
 
@@ -49,7 +49,7 @@ def main():
     wrong = False
     for part in arguments.parts or (WIDE if arguments.wide else TARGETS):
         rows = getattr(import_module(MODULES.get(part, "targets")), part)()
-        print(f"\n### {part.capitalize()}\n")
+        print(f"\n### {part.replace('_', ' ').capitalize()}\n")
         for number, row in enumerate(rows):
             if not number:
                 print("|", " | ".join(row), "|\n" + "|---" * len(row) + "|")

@@ -15,6 +15,7 @@ from peers import BETA, POTTS_COUPLING, mcising_sweep, thrml_update
 import gibbsfield as gf
 
 ISING, THETA, DIAGONAL = gf.ising(), [0, BETA], "x[0,0]*x[1,1]"
+EQUAL = "x[0,0]==x[1,1]"
 
 
 def row(job, measured, ratio="", target="", met=None, check=""):
@@ -170,6 +171,29 @@ def estimation():
     yield in_time("Both estimates, 4096×4096", seconds, 2, covers(result, ISING, THETA, DIAGONAL))
     peak = image.nbytes + peak_bytes(lambda: gf.estimate(ISING, image, DIAGONAL))
     yield row("Its arrays at their peak", f"{peak / 1e6:.0f} MB", "", "1 GB", peak <= 1e9)
+
+
+def simulated_theory():
+    model, theta, statistic = gf.ising(3), [0.1, 0.12], "x[0,0,0]*x[0,1,1]"
+    seconds, result = timed(lambda: gf.theory(model, theta, statistic, tolerance=0.003), 1)
+    error = (result["var_empirical_error"] / result["var_empirical"]).item()
+    # The jackknife's error is itself good to an eighth.
+    check = verdict(error < 0.003 * (1 + 3 / 8), f"{error:.2%}")
+    yield in_time("A variance to 0.3% for 3-D Ising", seconds, 1.1, check)
+
+    for states, most in (16, 3), (64, 20):
+        theta = [0] * (states - 1) + [POTTS_COUPLING]
+        x = gf.sample(gf.potts(states), theta, (64, 64), seed=1).values[0]
+        seconds, result = timed(lambda q=states, x=x: gf.estimate(gf.potts(q), x, EQUAL), 1)
+        check = agreement(result["value"].values, equal_diagonal(states), result["stderr"].values)
+        job = f"Efficient estimate with errors, 64×64, {states} Potts states"
+        yield in_time(job, seconds, most, check)
+
+
+def equal_diagonal(states):
+    """The chance that diagonal neighbours agree, from the two paths of two bonds between them."""
+    link = np.expm1(POTTS_COUPLING) / (np.expm1(POTTS_COUPLING) + states)
+    return (1 + (states - 1) * 2 * link**2) / states
 
 
 def _worker(barrier, times):
