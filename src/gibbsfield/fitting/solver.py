@@ -209,7 +209,9 @@ class _NewtonSearch:
             allowed = max(_FINAL_ERROR * self._tolerance, _HARMLESS_ERROR / self._sites**0.5)
             finished = finished & (found.error < allowed)
         value = np.hstack([trial.theta, found.mean[:, self._parameters :]]) + trial.change
-        error = _spread(trial, self._extremes) * (trial.distance * trial.rate + found.error)[:, None]
+        error = (
+            _spread(trial, self._extremes) * (trial.distance * trial.rate + found.error)[:, None]
+        )
         status = np.full(len(rows), Status.OK)
         self.result[rows[finished]] = Solution(value, error, trial.slope, status)[finished]
 

@@ -2,13 +2,13 @@
 
 `contents` lists the θ and ranges. The other entries' names begin with the place of a θ in that
 list: `0/mean` in the theory, and `0/16/about` or `0/16/512-1024/value` in replicates at side 16.
+Where a pilot chose the replicates, `0/size` has its choice, and the ranges that the file holds.
 """
 
 import json
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from gibbsfield.io.atomic import replacing
-from gibbsfield.study.chunks import Chunk, Range
+from gibbsfield.study.chunks import Chunk, Range, Share, Size, Target
 
 
 class DamagedFile(OSError):
@@ -25,8 +25,9 @@ class DamagedFile(OSError):
 
 def write(path: Path, chunk: Chunk, entries: Iterable[tuple[str, Any]]) -> None:
     """Store arrays, and dictionaries as JSON. Only one entry is in memory at a time."""
+    contents = {"thetas": chunk.thetas, "ranges": chunk.ranges, "share": chunk.share}
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
-        for name, value in chain([("contents", asdict(chunk))], entries):
+        for name, value in chain([("contents", contents)], entries):
             array = np.array(json.dumps(value)) if isinstance(value, dict) else np.asarray(value)
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as entry:
                 np.lib.format.write_array(entry, array, allow_pickle=False)
@@ -38,9 +39,18 @@ class Archive:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
         contents = self["contents"]
-        self.chunk = Chunk(
-            tuple(map(tuple, contents["thetas"])), tuple(Range(*r) for r in contents["ranges"])
-        )
+        thetas = tuple(map(tuple, contents["thetas"]))
+        if contents["share"] is None:
+            self.chunk = Chunk(thetas, tuple(Range(*part) for part in contents["ranges"]))
+            return
+        (precision, sides), part, parts, done = contents["share"]
+        share = Share(Target(precision, tuple(sides)), part, parts, tuple(map(tuple, done)))
+        self.chunk = Chunk(thetas, share=share)
+        for place, theta in enumerate(thetas):
+            size = self[f"{place}/size"]
+            counts = dict(zip(sides, size["counts"], strict=True))
+            self.chunk.sizes[theta] = Size(counts, size["out_of_reach"])
+            self.chunk.drawn[theta] = [Range(*part) for part in size["ranges"]]
 
     def names(self, prefix: str = "") -> list[str]:
         """What follows `prefix` in the names that begin with it."""

@@ -112,7 +112,7 @@ def _check_study(design: Design) -> None:
         if study.window.rows and model.dim == 1:
             raise InputError("rows needs two or more dimensions")
     with _entry("sides"):
-        for side in study.sides:
+        for side in design.sides:
             _check_window(design, side)
     for key in ("shift", "alpha"):
         with _entry(key):
@@ -145,7 +145,7 @@ def _check_window(design: Design, side: int) -> None:
 
 
 def _check_region(design: Design) -> None:
-    for theta, side in product(design.thetas, design.replicates):
+    for theta, side in product(design.thetas, design.sides):
         shifted = f", to which shift moves a point at side {side},"
         for point, how in (theta, ""), (design.drawn_at(theta, side), shifted):
             if design.is_beyond_dobrushin(point) and not design.study.beyond_dobrushin:
@@ -161,7 +161,7 @@ def _check_records(design: Design) -> None:
     model = design.model
     if study.record and study.generator:
         raise InputError("these compare fields with the model's own law, so not a generator's")
-    whole = not design.periodic and design.mask(min(study.sides)) is None
+    whole = not design.periodic and design.mask(min(design.sides)) is None
     if "likelihood_ratio" in study.record and (model.dim > 1 or model.continuous or not whole):
         raise InputError("likelihood_ratio needs finite states, d = 1 and an unbroken window")
-    records.recorders(design, np.array(design.thetas[0]), min(study.sides))
+    records.recorders(design, np.array(design.thetas[0]), min(design.sides))

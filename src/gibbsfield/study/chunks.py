@@ -4,7 +4,8 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from math import ceil
 from typing import Generic, NamedTuple, TypeVar
 
 from gibbsfield.study.parameters import Theta
@@ -32,12 +33,57 @@ class Range(NamedTuple):
         return cls(*map(int, re.findall(r"\d+", text)))
 
 
-@dataclass(frozen=True, order=True)
+class Target(NamedTuple):
+    """The relative standard error wanted of each limit, and the sides to extrapolate from."""
+
+    precision: float
+    sides: tuple[int, ...]
+
+
+class Size(NamedTuple):
+    """What a pilot found for one θ: the replicates by side, and which limits will still miss the
+    precision, as [estimator][statistic].
+    """
+
+    counts: dict[int, int]
+    out_of_reach: list[list[bool]]
+
+
+class Share(NamedTuple):
+    """The `part`-th of equal `parts`, counted from 1, of the new replicates that a pilot will ask
+    for. `done` has, for each θ and side, the number of replicates that other files hold.
+    """
+
+    target: Target
+    part: int
+    parts: int
+    done: tuple[tuple[int, ...], ...]
+
+    def of(self, new: Range, batch: int) -> Range:
+        """The share of one side, in whole batches."""
+        batches = ceil(max(new.stop - new.start, 0) / batch)
+        start = new.start + batch * (batches * (self.part - 1) // self.parts)
+        stop = new.start + batch * (batches * self.part // self.parts)
+        return Range(new.side, start, min(stop, new.stop))
+
+    def __str__(self) -> str:
+        rest = _short_digest((self.target.sides, self.done))
+        return f"precision={self.target.precision}_part{self.part}of{self.parts}_{rest}"
+
+
+@dataclass(frozen=True)
 class Chunk:
-    """The same ranges of replicates at each of some θ. With no ranges, the theory at those θ."""
+    """The same ranges of replicates at each of some θ, or a share of those that a pilot will ask
+    for. With neither, the theory at those θ.
+
+    Once a share's file is written, `sizes` and `drawn` say for each θ what came of it.
+    """
 
     thetas: tuple[Theta, ...]
     ranges: tuple[Range, ...] = ()
+    share: Share | None = None
+    sizes: dict[Theta, Size] = field(default_factory=dict, compare=False)
+    drawn: dict[Theta, list[Range]] = field(default_factory=dict, compare=False)
 
     def name(self, parameters: Sequence[str]) -> str:
         """Such as `field=0_coupling=0.1/side16_0-512+side32_0-512`.
@@ -50,13 +96,28 @@ class Chunk:
         if len(self.thetas) > 1:
             name += f"_and_{len(self.thetas) - 1}_more"
         if name != label:
-            name += "_" + hashlib.sha256(repr(self.thetas).encode()).hexdigest()[:_DIGEST_LENGTH]
+            name += f"_{_short_digest(self.thetas)}"
+        if self.share:
+            return f"{name}/{self.share}"
         return f"{name}/{'+'.join(map(str, self.ranges))}" if self.ranges else name
 
     def arguments(self) -> list[str]:
         """As the command line of a job gives it."""
         thetas = [f"--theta={','.join(map(repr, theta))}" for theta in self.thetas]
-        return thetas + [f"--replicates={part}" for part in self.ranges]
+        if self.share is None:
+            return thetas + [f"--replicates={part}" for part in self.ranges]
+        target, part, parts, done = self.share
+        return [
+            *thetas,
+            f"--precision={target.precision}",
+            f"--sides={','.join(map(str, target.sides))}",
+            f"--share={part},{parts}",
+            *(f"--done={','.join(map(str, counts))}" for counts in done),
+        ]
+
+
+def _short_digest(value: tuple) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:_DIGEST_LENGTH]
 
 
 class ChunkIndex(Generic[File]):
@@ -64,10 +125,22 @@ class ChunkIndex(Generic[File]):
 
     def __init__(self, chunks: Mapping[File, Chunk]) -> None:
         self._held: dict[tuple[Theta, int], list[tuple[Range, File]]] = defaultdict(list)
+        # The size that a pilot found, and a file that says so.
+        self.sizes: dict[tuple[Theta, Target], tuple[Size, File]] = {}
         for file, chunk in chunks.items():
             for theta in chunk.thetas:
-                for part in chunk.ranges:
+                for part in chunk.drawn.get(theta, chunk.ranges):
                     self._held[theta, part.side].append((part, file))
+                if chunk.share:
+                    self.sizes[theta, chunk.share.target] = (chunk.sizes[theta], file)
+
+    def unbroken(self, theta: Theta, side: int) -> int:
+        """The number of replicates that are held from the first on."""
+        done = 0
+        for part, _ in sorted(self._held[theta, side]):
+            if part.start <= done:
+                done = max(done, part.stop)
+        return done
 
     def cover(self, theta: Theta, side: int, count: int) -> Iterator[tuple[Range, File | None]]:
         """Split replicates 0…count−1 into ranges, each with a file that holds it or with None."""

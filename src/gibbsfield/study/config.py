@@ -28,6 +28,8 @@ from gibbsfield.study.settings import (
 
 _FEWEST_REPLICATES = 2  # a variance needs two
 _MOST_REPLICATES = 10**10  # terabytes of estimates: more is a slip of the pen
+_FINEST_PRECISION = 1e-5  # which takes about as many
+_COARSEST_PRECISION = 0.1  # more is likely a percentage
 
 
 def _listed(value: Any) -> Any:
@@ -69,8 +71,11 @@ class Study(SimulationSettings):
     title: str = ""
     theta: Annotated[list[Sweep], Field(min_length=1), _or_single(Ray | Grid)]
     beyond_dobrushin: bool = Field(False, description="Allow gamma >= 1. Such rows are marked.")
-    sides: list[Count] = Field(min_length=1)
-    replicates: Annotated[list[Count], _or_single(int)]
+    sides: Annotated[list[Count], Field(min_length=1)] | None = None
+    replicates: Annotated[list[Count], _or_single(int)] | None = None
+    precision: Number | None = Field(
+        None, description="The relative standard error wanted of each limit. Replaces replicates."
+    )
     tolerance: float | None = Field(None, gt=0, lt=1, description="Relative error of the theory.")
     check: bool = Field(True, description="Whether the verdict judges this study.")
     show: list[str] = Field(
@@ -91,9 +96,24 @@ class Study(SimulationSettings):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         for key in ("sides", "estimators", "record", "show"):
-            values = getattr(self, key)
+            values = getattr(self, key) or []
             if len(set(values)) < len(values):
                 raise ValueError(f"{key} lists a value twice: {values}")
+        return self
+
+    @model_validator(mode="after")
+    def _sized_one_way(self) -> Self:
+        if self.precision is not None:
+            if self.replicates is not None:
+                raise ValueError("give precision or replicates, not both")
+            if not _FINEST_PRECISION <= self.precision <= _COARSEST_PRECISION:
+                bounds = f"{_FINEST_PRECISION:.5f} to {_COARSEST_PRECISION}"
+                raise ValueError(f"precision must be {bounds}; 0.002 stands for 0.2%")
+            if "intervals" not in self.model_fields_set:
+                self.intervals = 0  # On large windows they would cost more than the limits.
+            return self
+        if self.replicates is None or self.sides is None:
+            raise ValueError("give precision, or else both sides and replicates")
         if len(self.replicates) not in (1, len(self.sides)):
             raise ValueError(f"replicates needs one number, or one for each of sides {self.sides}")
         if min(self.replicates) < _FEWEST_REPLICATES or max(self.replicates) > _MOST_REPLICATES:

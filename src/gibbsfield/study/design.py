@@ -7,7 +7,8 @@ import numpy as np
 
 from gibbsfield import user_code
 from gibbsfield.model.region import is_outside_region
-from gibbsfield.study import sweeps
+from gibbsfield.study import sizing, sweeps
+from gibbsfield.study.chunks import Target
 from gibbsfield.study.config import Study
 from gibbsfield.study.parameters import Theta
 from gibbsfield.study.simulation import Simulation
@@ -50,15 +51,33 @@ class Design(Simulation):
         return bool(is_outside_region(self.model, self.gamma[theta]))
 
     @cached_property
-    def replicates(self) -> dict[int, int]:
-        """The number of replicates at each side, from the smallest side up."""
-        counts = np.broadcast_to(self.study.replicates, len(self.study.sides)).tolist()
-        return dict(sorted(zip(self.study.sides, counts, strict=True)))
+    def sides(self) -> tuple[int, ...]:
+        """From the smallest up."""
+        return tuple(sorted(self.study.sides or sizing.default_sides(self)))
+
+    @cached_property
+    def target(self) -> Target | None:
+        """What pilots size the study for. None if it gives its own numbers of replicates."""
+        precision = self.study.precision
+        return None if precision is None else Target(precision, self.sides)
+
+    def counts(self, theta: Theta) -> dict[int, int]:
+        """The replicates at each side. With a `target`, those that its pilot is likely to find."""
+        if self.target:
+            return sizing.typical_counts(self, self.gamma[theta], self.target)
+        return self._given_counts
+
+    @cached_property
+    def _given_counts(self) -> dict[int, int]:
+        sides = self.study.sides
+        assert sides and self.study.replicates
+        counts = np.broadcast_to(self.study.replicates, len(sides)).tolist()
+        return dict(sorted(zip(sides, counts, strict=True)))
 
     @cached_property
     def theory_points(self) -> list[Theta]:
         """The design's own θ, and those that `shift` moves them to."""
-        shifted = [self.drawn_at(theta, side) for theta in self.thetas for side in self.replicates]
+        shifted = [self.drawn_at(theta, side) for theta in self.thetas for side in self.sides]
         return list(dict.fromkeys(self.thetas + shifted))
 
     def example_fields(self, theta: Theta, shape: tuple[int, ...], count: int) -> np.ndarray:

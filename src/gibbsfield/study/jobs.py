@@ -51,17 +51,26 @@ def _simulation_of(settings: dict[str, Any]) -> "Simulation":
 
 
 def _chunk_of(given: Namespace) -> "Chunk":
-    from gibbsfield.study.chunks import Chunk, Range
+    from gibbsfield.study.chunks import Chunk, Range, Share, Target
 
     thetas = tuple(tuple(map(float, text.split(","))) for text in given.theta)
-    return Chunk(thetas, tuple(map(Range.parse, given.replicates)))
+    if given.precision is None:
+        return Chunk(thetas, tuple(map(Range.parse, given.replicates)))
+    part, parts = given.share
+    target = Target(given.precision, given.sides)
+    return Chunk(thetas, share=Share(target, part, parts, tuple(given.done)))
+
+
+def _integers(text: str) -> tuple[int, ...]:
+    return tuple(map(int, text.split(",")))
 
 
 def simulate(settings: dict[str, Any], given: Namespace) -> None:
-    from gibbsfield.study import archive, runner
+    from gibbsfield.study import archive, pilots, runner
 
     chunk = _chunk_of(given)
-    archive.write(given.output, chunk, runner.archive_entries(_simulation_of(settings), chunk))
+    entries = pilots.archive_entries if chunk.share else runner.archive_entries
+    archive.write(given.output, chunk, entries(_simulation_of(settings), chunk))
 
 
 def theory(settings: dict[str, Any], given: Namespace) -> None:
@@ -103,6 +112,10 @@ def _parser() -> ArgumentParser:
     parser.add_argument("output", type=Path)
     parser.add_argument("--theta", action="append", default=[], help="as 0.1,0.2; may be repeated")
     parser.add_argument("--replicates", action="append", default=[], help="as side16_0-512")
+    parser.add_argument("--precision", type=float, help="in the place of --replicates")
+    parser.add_argument("--sides", type=_integers, help="as 16,64,512")
+    parser.add_argument("--share", type=_integers, help="as 1,3 for the first of three jobs")
+    parser.add_argument("--done", type=_integers, action="append", help="for each θ, by side")
     parser.add_argument("--tolerance", type=float, help="of the theory")
     parser.add_argument("--data", type=Path, help="the file to analyse")
     return parser

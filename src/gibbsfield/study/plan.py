@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gibbsfield.study import config_files, extrapolation
+from gibbsfield.study import config_files, limit_fit, sizing
 from gibbsfield.study.design import Design
 from gibbsfield.study.scheduling import costs
 from gibbsfield.study.scheduling.schedule import Schedule, resolve
@@ -21,23 +21,25 @@ _FORMATS = {
     "side error": "{:.2%}",
     "limit error": "{:.2%}",
 }
-_NOTE = """\
+_NOTE = f"""\
 Jobs and core-hours count the theory and the replicates that are still to do. Each study adds a few
 short jobs for its dataset, tables and figures. The hours are rough: fits by a phase transition or
 on tiny windows, and your own functions, can take several times longer.
 Disk counts the datasets and their chunks, which can be deleted afterwards.
-Errors are relative standard errors of |V|·Var for normal estimates, at the side with the fewest
-replicates and in the limit. Rare patterns have larger ones."""
+Errors are typical relative standard errors of |V|·Var, at the least precise side and in the limit.
+Rare patterns and small bounds have larger ones. With a precision, they get more work instead:
+up to {sizing.CAP} times that of a typical θ."""
 
 
 def relative_errors(design: Design) -> tuple[float, float]:
     """Of the scaled variance at the least precise side, and of its extrapolated limit."""
-    sides = list(design.replicates)
-    counts = np.array(list(design.replicates.values()))
-    shapes = [design.shape(side) for side in sides]
-    errors = np.sqrt(2 / (counts - 1))
-    weights = extrapolation.weights(sides, shapes, counts, periodic=design.periodic)
-    return errors.max(), float(np.linalg.norm(weights * errors))
+    shapes = [design.shape(side) for side in design.sides]
+    theta = max(design.thetas, key=design.gamma.__getitem__)
+    counts = np.array(list(design.counts(theta).values()))
+    variances = sizing.typical_variances(design, design.gamma[theta], design.sides) / counts
+    weights = limit_fit.weights(design.sides, shapes, 1 / variances, periodic=design.periodic)
+    limit_error = design.study.precision or float(np.sqrt(weights**2 @ variances))
+    return np.sqrt(variances.max()), limit_error
 
 
 def _table(schedule: Schedule) -> str:
@@ -47,7 +49,7 @@ def _table(schedule: Schedule) -> str:
         side_error, limit_error = relative_errors(design)
         rows[name] = {
             "θ": len(design.points),
-            "fields": len(design.points) * sum(design.replicates.values()),
+            "fields": sum(sum(design.counts(theta).values()) for theta in design.thetas),
             "jobs": len(jobs),
             "core-hours": sum(job.seconds for job in jobs) / 3600,
             "disk (GB)": 2 * costs.dataset_bytes(design) / 1e9,  # the chunks hold it all again

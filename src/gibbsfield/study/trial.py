@@ -33,7 +33,7 @@ def engines(design: Design) -> None:
 
 def fields(design: Design) -> None:
     theta = _hardest(design)
-    for side in design.replicates:
+    for side in design.sides:
         with runner.naming_scenario(design, theta, side):
             drawn_at = design.drawn_at(theta, side)
             source = generators.source(design, drawn_at, design.shape(side), design.periodic)
@@ -44,7 +44,7 @@ def fields(design: Design) -> None:
 def beyond_dobrushin(design: Design) -> None:
     """Nothing is sure there, so each θ must show that its draws are exact and its theory holds."""
     for theta in design.thetas:
-        for side in design.replicates:
+        for side in design.sides:
             drawn_at = design.drawn_at(theta, side)
             if design.is_beyond_dobrushin(drawn_at) and not design.study.generator:
                 with runner.naming_scenario(design, theta, side):
@@ -72,6 +72,6 @@ def users_estimators(design: Design) -> None:
     """Run them on a few fields of the smallest window."""
     if any(map(user_code.is_reference, design.study.estimators)):
         theta = design.thetas[0]
-        side = min(design.replicates)
+        side = min(design.sides)
         with runner.naming_scenario(design, theta, side):
             runner.Scenario(design, theta, side).estimates(0, _trial_replicates(design))

@@ -3,13 +3,15 @@
 The constants are times on one core of a laptop, good to a factor of two or three.
 """
 
+from collections.abc import Sequence
 from math import prod
 
-from gibbsfield.study import figure_costs
-from gibbsfield.study.chunks import Chunk, Range
+from gibbsfield.study import figure_costs, sizing
+from gibbsfield.study.chunks import Chunk, Range, Share
 from gibbsfield.study.design import Design
 from gibbsfield.study.parameters import Theta
 from gibbsfield.study.scheduling.run import Work
+from gibbsfield.windows.tiles import SHELLS
 
 START_SECONDS = 1.5  # imports, and loading the kernels
 ANALYSIS = Work(seconds=60, megabytes=1000)  # a large image, with a bootstrap
@@ -102,10 +104,29 @@ def range_seconds(design: Design, theta: Theta, part: Range) -> float:
     return setup_seconds(design, theta, part.side) + replicate_seconds(design, theta, part)
 
 
+def sizing_seconds(design: Design, theta: Theta) -> float:
+    """What a job pays to set up each side of a θ, and to run its pilot there."""
+    pilots = [Range(side, 0, sizing.pilot_replicates(design, side)) for side in design.sides]
+    return sum(range_seconds(design, theta, pilot) for pilot in pilots)
+
+
+def likely_ranges(design: Design, theta: Theta, done: Sequence[int]) -> list[Range]:
+    """The replicates that a θ is likely to lack, if it has `done` at each side."""
+    counts = design.counts(theta).items()
+    return [
+        Range(side, first, count)
+        for first, (side, count) in zip(done, counts, strict=True)
+        if first < count
+    ]
+
+
 def study_seconds(design: Design) -> float:
     """Of all the replicates, done or not."""
-    parts = [Range(side, 0, count) for side, count in design.replicates.items()]
-    return sum(range_seconds(design, theta, part) for theta in design.thetas for part in parts)
+    return sum(
+        range_seconds(design, theta, Range(side, 0, count))
+        for theta in design.thetas
+        for side, count in design.counts(theta).items()
+    )
 
 
 def dataset_bytes(design: Design) -> int:
@@ -115,21 +136,40 @@ def dataset_bytes(design: Design) -> int:
     parameters = len(design.fitted.parameters)
     # Doubles: the estimates, Φ̂, θ̂ and γ. Singles: the estimates' errors. Bytes: the statuses.
     always = 8 * (estimates + 2 * parameters + 1) + 4 * estimates + estimators + 1
+    always += 4 * estimates * (1 + SHELLS)  # singles, for the control variates
     # Two standard errors and two limits of each estimate, the tests, and θ̂'s error and limits.
     with_intervals = 8 * (4 * estimates + statistics + 1 + 3 * parameters)
-    return len(design.points) * sum(
+    return sum(
         count * always + min(count, design.intervals) * with_intervals
-        for count in design.replicates.values()
+        for theta in design.thetas
+        for count in design.counts(theta).values()
     )
 
 
 def of_chunk(design: Design, chunk: Chunk) -> Work:
-    if not chunk.ranges:
+    if chunk.share:
+        seconds = _share_seconds(design, chunk.thetas, chunk.share)
+        sides = chunk.share.target.sides
+    elif chunk.ranges:
+        seconds = sum(range_seconds(design, t, part) for t in chunk.thetas for part in chunk.ranges)
+        sides = tuple(part.side for part in chunk.ranges)
+    else:
         return Work(START_SECONDS + len(chunk.thetas) * theory_seconds(design))
-    seconds = sum(range_seconds(design, t, part) for t in chunk.thetas for part in chunk.ranges)
-    sites = prod(design.shape(max(part.side for part in chunk.ranges)))
+    sites = prod(design.shape(max(sides)))
     memory = sites * (_BYTES_A_SITE + _BYTES_A_SITE_AND_STATISTIC * len(design.statistics))
-    return Work(START_SECONDS + seconds, memory / 2**20)
+    longest = sizing.CAP * seconds if chunk.share else 0.0
+    return Work(START_SECONDS + seconds, memory / 2**20, longest)
+
+
+def _share_seconds(design: Design, thetas: Sequence[Theta], share: Share) -> float:
+    if share.target != design.target or not design.gamma.keys() >= set(thetas):
+        return 0.0  # An earlier config's job, which is done.
+    total = 0.0
+    for theta, done in zip(thetas, share.done, strict=True):
+        new = likely_ranges(design, theta, done)
+        total += sum(replicate_seconds(design, theta, part) for part in new) / share.parts
+        total += sizing_seconds(design, theta)
+    return total
 
 
 def of_figure_theory(design: Design, parts: list[str]) -> Work:

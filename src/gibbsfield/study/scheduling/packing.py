@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil, inf
 
-from gibbsfield.study.chunks import MOST_RANGES, Chunk, Range
+from gibbsfield.study.chunks import MOST_RANGES, Chunk, Range, Share
 from gibbsfield.study.design import Design
 from gibbsfield.study.parameters import Theta
 from gibbsfield.study.scheduling import costs
@@ -50,6 +50,39 @@ def pack_replicates(
                 jobs[ranges].append({})
             jobs[ranges][-1][theta] = seconds
     return [Chunk(tuple(thetas), ranges) for ranges, packs in jobs.items() for thetas in packs]
+
+
+def pack_shares(
+    design: Design, done: Mapping[Theta, tuple[int, ...]], size: JobSize
+) -> list[Chunk]:
+    """The same for θ that no pilot has sized yet, by the replicates that they are likely to need.
+    `done` has those that each θ already has, by side.
+    """
+    jobs: list[tuple[list[Theta], int, int]] = []  # the θ, and which of how many parts
+    cheap: list[Theta] = []
+    total = 0.0
+    for theta in done:
+        new = costs.likely_ranges(design, theta, done[theta])
+        setup = costs.sizing_seconds(design, theta)
+        seconds = sum(costs.replicate_seconds(design, theta, part) for part in new)
+        by_work = round(seconds / max(size.seconds, _WORK_PER_SETUP * setup))
+        parts = max(by_work, ceil(_count(new) / size.replicates))
+        if parts > 1 or size.replicates < inf:
+            parts = max(parts, 1)
+            jobs += [([theta], part, parts) for part in range(1, parts + 1)]
+            continue
+        if not cheap or len(cheap) == _MOST_THETAS or total + setup + seconds > size.seconds:
+            cheap = []
+            total = 0.0
+            jobs.append((cheap, 1, 1))
+        cheap.append(theta)
+        total += setup + seconds
+    chunks = []
+    for thetas, part, parts in jobs:
+        assert design.target is not None
+        share = Share(design.target, part, parts, tuple(done[theta] for theta in thetas))
+        chunks.append(Chunk(tuple(thetas), share=share))
+    return chunks
 
 
 def _count(ranges: Sequence[Range]) -> int:

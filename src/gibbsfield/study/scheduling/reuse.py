@@ -3,6 +3,7 @@
 Only the division into jobs depends on what is on disk. No replicate does.
 """
 
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,16 +32,28 @@ def replicates(design: Design, folder: Path, size: packing.JobSize) -> tuple[Chu
     """The chunks that are there, and those to be made."""
     existing = _readable(folder)
     index = ChunkIndex(existing)
-    missing: dict[Theta, list[Range]] = {theta: [] for theta in design.thetas}
+    missing: dict[Theta, list[Range]] = defaultdict(list)
+    unsized: dict[Theta, tuple[int, ...]] = {}
     used = {}
-    for theta, gaps in missing.items():
-        for side, count in design.replicates.items():
+    for theta in design.thetas:
+        if design.target is None:
+            counts = design.counts(theta)
+        elif (theta, design.target) in index.sizes:
+            (counts, _), witness = index.sizes[theta, design.target]
+            used[witness] = existing[witness]
+        else:
+            # No pilot has run yet. Its jobs will go on from the replicates that are there.
+            counts = {side: index.unbroken(theta, side) for side in design.sides}
+            unsized[theta] = tuple(counts.values())
+        for side, count in counts.items():
             for part, name in index.cover(theta, side, count):
                 if name is None:
-                    gaps.append(part)
+                    missing[theta].append(part)
                 else:
                     used[name] = existing[name]
-    return used, _named(design, packing.pack_replicates(design, missing, size))
+    new = packing.pack_replicates(design, missing, size)
+    new += packing.pack_shares(design, unsized, size)
+    return used, _named(design, new)
 
 
 def _readable(folder: Path) -> Chunks:

@@ -36,10 +36,12 @@ class Work:
 
     seconds: float
     megabytes: float = 0.0
+    capped_seconds: float = 0.0  # if a pilot asks for all the work that it may
 
     def minutes(self, attempt: int) -> int:
         """The time to ask a cluster for, which doubles with each attempt."""
-        return ceil((_COMPILING_MINUTES + _SAFETY * self.seconds / 60) * 2 ** (attempt - 1))
+        longest = max(_SAFETY * self.seconds, self.capped_seconds)
+        return ceil((_COMPILING_MINUTES + longest / 60) * 2 ** (attempt - 1))
 
     def memory(self, attempt: int) -> int:
         return ceil((_LEAST_MEGABYTES + self.megabytes) * 2 ** (attempt - 1))

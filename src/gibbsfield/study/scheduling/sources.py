@@ -40,7 +40,7 @@ def _with_methods(
 def of_simulation(simulation: Simulation) -> set[Path]:
     """Of the replicates and the theory."""
     settings = simulation.settings
-    roots = _files("study/runner.py", "study/predictions.py", "study/archive.py")
+    roots = _files("study/pilots.py", "study/predictions.py", "study/archive.py")
     generator = [settings.generator] if settings.generator else []
     unused = [] if settings.record else _files("study/records.py")
     return _with_methods(roots, settings.estimators + generator, simulation.folder, unused)

@@ -1,0 +1,171 @@
+"""The sides and the numbers of replicates that a study's `precision` calls for.
+
+A run is sized once, from a pilot, since stopping on its own running error would bias it (Stein,
+1945). Nothing here reads a clock or the theory. docs/studies.md states the rules.
+"""
+
+from collections.abc import Mapping, Sequence
+from math import ceil, prod
+
+import numpy as np
+
+from gibbsfield.errors import InputError
+from gibbsfield.estimators.registry import DEFAULT
+from gibbsfield.model.local import total_span
+from gibbsfield.study import limit_fit
+from gibbsfield.study.chunks import Size, Target
+from gibbsfield.study.parameters import Theta
+from gibbsfield.study.simulation import Simulation
+from gibbsfield.study.window_variance import WindowVariance
+
+# Sides by dimension and whether on a torus. They do not follow the precision, so that a tighter
+# one keeps every replicate. Far-apart sides leave little to extrapolate.
+_LARGE_SIDES = {
+    (1, False): (1024, 16384),
+    (1, True): (1024, 16384),
+    (2, False): (16, 64, 512),
+    (2, True): (32, 192),
+    (3, False): (12, 16, 64),
+    (3, True): (10, 20),
+}
+# For costly sites, and for estimators whose error falls only with the replicates.
+_SMALL_SIDES = {
+    (1, False): (256, 2048),
+    (1, True): (256, 2048),
+    (2, False): (16, 32, 128),
+    (2, True): (16, 48),
+    (3, False): (8, 12, 32),
+    (3, True): (8, 16),
+}
+
+CAP = 10  # times the work of a typical θ
+_HOPELESS = 10  # times the cap: even there, the error would be over three times that asked for
+_AIM = 0.9  # of the precision, since a pilot's forecast of an error is itself uncertain by 10%
+_LEAST_NOISE = 0.5  # of the aim, where the interpolant's error leaves less room than that
+_FEWEST_REPLICATES = 128  # the verdict judges no side with under 100
+_PILOT_SITES = 2**22
+_FEWEST_PILOT_REPLICATES = 64
+_MOST_PILOT_REPLICATES = 1024
+
+# A replicate's work in sites: those of its margin, and so many for fitting and storing it.
+_MARGIN = 8
+_SITES_A_REPLICATE = 4000
+# With control variates, a patch of about so many sites is worth one plain replicate. By dimension,
+# with no dependence and at γ = 1, as measured on Ising models.
+_PATCH = {1: (20, 60), 2: (85, 350), 3: (650, 2000)}
+_STRONGEST = 1.4  # γ at the planar Ising model's transition
+_PATCH_GROWTH = 4  # the power of γ
+
+
+def _is_nearly_linear(simulation: Simulation) -> bool:
+    return set(simulation.settings.estimators) <= set(DEFAULT)
+
+
+def default_sides(simulation: Simulation) -> tuple[int, ...]:
+    model = simulation.model
+    kind = (model.dim, simulation.periodic)
+    if kind not in _LARGE_SIDES:
+        raise InputError(f"give them for a model in {model.dim} dimensions")
+    is_cheap = not model.continuous and (model.dim == 1 or len(model.finite_states) == 2)
+    return (_LARGE_SIDES if is_cheap and _is_nearly_linear(simulation) else _SMALL_SIDES)[kind]
+
+
+def pilot_replicates(simulation: Simulation, side: int) -> int:
+    fitting = _PILOT_SITES // simulation.sites(side)
+    return min(max(fitting, _FEWEST_PILOT_REPLICATES), _MOST_PILOT_REPLICATES)
+
+
+def _work(simulation: Simulation, sides: Sequence[int]) -> np.ndarray:
+    margin = 0 if simulation.periodic else _MARGIN
+    drawn = [prod(length + margin for length in simulation.shape(side)) for side in sides]
+    return np.array(drawn, float) + _SITES_A_REPLICATE
+
+
+def _weights(simulation: Simulation, sides: Sequence[int], lost: np.ndarray | int) -> np.ndarray:
+    shapes = [simulation.shape(side) for side in sides]
+    return limit_fit.weights(sides, shapes, np.ones(len(sides)), simulation.periodic, lost)
+
+
+def _weights_of_each_limit(simulation: Simulation, sides: Sequence[int]) -> np.ndarray:
+    """[estimator, statistic, side]"""
+    spans = [total_span([function]) for function in simulation.statistics.values()]
+    rows = []
+    for estimator in simulation.estimators:
+        statistic_spans, model_spans = estimator.traits.lost_spans
+        lost = [statistic_spans * span + model_spans * simulation.fitted.reach for span in spans]
+        rows.append([_weights(simulation, sides, sites) for sites in lost])
+    return np.array(rows)
+
+
+def _cheapest(variances: np.ndarray, work: np.ndarray) -> np.ndarray:
+    """Neyman's (1934) counts [..., side], which bring Σ variances / counts to 1 at least work."""
+    return np.sqrt(variances / work) * np.sqrt(variances * work).sum(axis=-1, keepdims=True)
+
+
+def typical_variances(simulation: Simulation, gamma: float, sides: Sequence[int]) -> np.ndarray:
+    """For each side, the relative variance of |V|·Var that a single replicate would leave."""
+    plain = np.full(len(sides), 2.0)  # that of a χ² with one degree of freedom
+    if not _is_nearly_linear(simulation):
+        return plain
+    weak, strong = _PATCH[min(simulation.model.dim, max(_PATCH))]
+    patch = weak + (strong - weak) * min(gamma, _STRONGEST) ** _PATCH_GROWTH
+    return plain * np.minimum(1, patch / np.array([simulation.sites(side) for side in sides]))
+
+
+def typical_counts(simulation: Simulation, gamma: float, target: Target) -> dict[int, int]:
+    """What a pilot is likely to ask for, from the config alone."""
+    weights = _weights(simulation, target.sides, lost=0)
+    variances = typical_variances(simulation, gamma, target.sides) * weights**2
+    allowed = (_AIM * target.precision) ** 2
+    counts = _cheapest(variances / allowed, _work(simulation, target.sides))
+    return _whole(counts, dict.fromkeys(target.sides, 1))
+
+
+def size(
+    simulation: Simulation,
+    theta: Theta,
+    target: Target,
+    forecasts: Sequence[WindowVariance],
+    batches: Mapping[int, int],
+) -> Size:
+    """Enough replicates for every limit within reach. `forecasts` are the pilots' at each side,
+    and `batches` the replicates that a side draws at once.
+    """
+    weights = _weights_of_each_limit(simulation, target.sides)
+
+    def terms(name: str) -> np.ndarray:
+        by_side = np.stack([getattr(forecast, name) for forecast in forecasts], axis=-1)
+        return np.where(weights != 0, by_side, 0)
+
+    aim = (_AIM * target.precision * (weights * terms("value")).sum(axis=-1)) ** 2
+    numerical = ((weights * terms("numerical")) ** 2).sum(axis=-1)
+    allowed = np.maximum(aim - numerical, _LEAST_NOISE**2 * aim)
+    variances = weights**2 * terms("per_replicate")
+    work = _work(simulation, target.sides)
+    typical = typical_counts(simulation, simulation.model.gamma(theta), target)
+    cap = CAP * work @ list(typical.values())
+    with np.errstate(all="ignore"):  # A limit may be exactly zero.
+        shares = np.where(variances == 0, 0, variances / allowed[..., None])
+        needed = _cheapest(shares, work) @ work
+    counts = _for_all(shares[needed <= _HOPELESS * cap], work)
+    is_capped = work @ counts > cap
+    if is_capped:
+        # The limits that can be reached are, and the rest of the cap goes to the others.
+        reachable = _for_all(shares[needed <= cap], work)
+        counts = np.maximum(counts * cap / (work @ counts), reachable)
+    out_of_reach = ~(needed <= cap) | (numerical > aim / _AIM**2)
+    return Size(_whole(counts, batches), out_of_reach.tolist())
+
+
+def _for_all(shares: np.ndarray, work: np.ndarray) -> np.ndarray:
+    """Counts that bring Σ shares / counts to at most 1, for each row of [limit, side]."""
+    counts = _cheapest(shares, work).max(axis=0, initial=0)
+    worst = (shares / np.where(counts > 0, counts, np.inf)).sum(axis=-1).max(initial=0)
+    return counts * worst
+
+
+def _whole(counts: np.ndarray, batches: Mapping[int, int]) -> dict[int, int]:
+    return {
+        side: batch * ceil(max(count, _FEWEST_REPLICATES) / batch)
+        for count, (side, batch) in zip(counts, batches.items(), strict=True)
+    }
