@@ -6,66 +6,13 @@ and so a weighted sum over the sides.
 
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike
 
 from gibbsfield.study import traits
-
-_SMALL_SIDE = 16  # below it, terms that the fit leaves out begin to matter
+from gibbsfield.study.limit_fit import Fit
 
 
 def is_periodic(summary: xr.Dataset) -> bool:
     return summary.attrs["boundary"] == "periodic"
-
-
-def fitted_terms(dim: int, periodic: bool) -> int:
-    """1 and 1/|V| on a chain or a torus; 1, 1/L and 1/L² on other windows."""
-    return 2 if periodic or dim == 1 else 3
-
-
-class _Fit:
-    """A polynomial in the reciprocal of the windows' size, which is 1 at the smallest side used.
-
-    `shapes` is [side, axis], and `lost` the sites along each axis that an average cannot use.
-    Scaling by the number of placements in place of |V| takes out most of the edge effect. For
-    one term's average on a chain or a plane, what it leaves is exactly the fitted polynomial.
-    `information` [..., side] is in proportion to the inverse variance of each side's value.
-
-    Attributes:
-        weights: [..., term, side], which give each coefficient from the sides' |V|·Var.
-        leak: [...], what the first term left out adds to the limit, if its coefficient is 1.
-    """
-
-    def __init__(
-        self,
-        sides: ArrayLike,
-        shapes: ArrayLike,
-        information: ArrayLike,
-        periodic: bool,
-        lost: ArrayLike,
-    ) -> None:
-        sides = np.asarray(sides)
-        shapes = np.asarray(shapes)
-        if periodic:
-            placements = shapes.prod(axis=1)
-            size = placements.astype(float)
-        else:
-            placements = (shapes - np.minimum(lost, shapes.min(axis=0) - 1)).prod(axis=1)
-            growing_axes = max(int(np.count_nonzero(np.ptp(shapes, axis=0))), 1)
-            size = placements ** (1 / growing_axes)
-        terms = min(fitted_terms(shapes.shape[1], periodic), len(sides))
-        used = sides >= min(_SMALL_SIDE, np.sort(sides)[-terms])
-        root = np.where(used, np.sqrt(information), 0)
-        powers = np.vander(size[used].min() / size, terms + 1, increasing=True)
-        solution = np.linalg.pinv(root[..., None] * powers[:, :terms]) * root[..., None, :]
-        self.weights = solution * placements / shapes.prod(axis=1)
-        self.leak = solution[..., 0, :] @ powers[:, terms]
-
-
-def weights(
-    sides: ArrayLike, shapes: ArrayLike, replicates: ArrayLike, periodic: bool, lost: ArrayLike = 0
-) -> np.ndarray:
-    """The weights, one a side, that carry |V|·Var to its limit. `_Fit` explains the arguments."""
-    return _Fit(sides, shapes, replicates, periodic, lost).weights[..., 0, :]
 
 
 def left_out(coefficients: np.ndarray, errors: np.ndarray, leak: np.ndarray) -> np.ndarray:
@@ -81,7 +28,7 @@ def left_out(coefficients: np.ndarray, errors: np.ndarray, leak: np.ndarray) -> 
 
 
 def _fits(summary: xr.Dataset, information: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
-    """`_Fit`'s weights and leak for each θ, and each estimator and statistic, which lose different
+    """`Fit`'s weights and leak for each θ, and each estimator and statistic, which lose different
     numbers of sites.
     """
     dims = ("estimator", "statistic", "theta", "side")
@@ -94,7 +41,7 @@ def _fits(summary: xr.Dataset, information: xr.DataArray) -> tuple[xr.DataArray,
         lost = statistic_spans * summary["statistic_span"] + model_spans * summary["model_span"]
         fits.append(
             [
-                _Fit(*window, each, is_periodic(summary), sites)
+                Fit(*window, each, is_periodic(summary), sites)
                 for each, sites in zip(by_statistic, lost.values, strict=True)
             ]
         )

@@ -26,7 +26,7 @@ from gibbsfield.study.parameters import Theta, label, vector
 Theory = Mapping[Theta, Mapping[str, Any]]
 
 # Replicates in one of netCDF's own chunks. The last is stored whole, so they are short.
-_STORED_ROWS = 2048
+_STORED_ROWS = 1024
 _WRITTEN_ROWS = 32768  # replicates held in memory at once
 _CACHE_BYTES = 2**20  # for each variable: its chunks are written once, and not read back
 _NO_STATUS = -1
@@ -50,9 +50,9 @@ def gather(
         raise archive.DamagedFile(f"removed the damaged {names}; run the same command again")
     theory_at = _read_theory(theory)
     chunks = _Replicates(design, replicates)
-    values = _design(design) | _theory(design, theory_at)
+    values = _design(design) | chunks.sizes() | _theory(design, theory_at)
     abouts = [
-        [next(chunks.abouts(theta, side)) for side in design.replicates] for theta in design.thetas
+        [next(chunks.abouts(theta, side)) for side in design.sides] for theta in design.thetas
     ]
     for name in _OF_EACH_SCENARIO:
         values[name] = [[about[name] for about in row] for row in abouts]
@@ -99,10 +99,9 @@ def _design(design: Design) -> dict[str, Any]:
     model = design.model
     points = design.points
     functions = design.statistics.values()
-    counts = list(design.replicates.values())
     return {
         "theta": [label(model, theta) for theta in design.thetas],
-        "side": list(design.replicates),
+        "side": list(design.sides),
         "estimator": design.estimator_labels,
         "statistic": list(design.statistics),
         **dict.fromkeys(("parameter", "parameter2"), design.fitted.parameters),
@@ -112,10 +111,8 @@ def _design(design: Design) -> dict[str, Any]:
         "sweep": [point.sweep for point in points],
         "swept": [model.parameters[point.swept] for point in points],
         "position": [point.theta[point.swept] for point in points],
-        "replicates": counts,
-        "interval_replicates": np.minimum(counts, design.intervals),
-        "sites": [design.sites(side) for side in design.replicates],
-        "shape": [design.shape(side) for side in design.replicates],
+        "sites": [design.sites(side) for side in design.sides],
+        "shape": [design.shape(side) for side in design.sides],
         "statistic_span": [total_span([function]) for function in functions],
         "model_span": design.fitted.reach,
         "expression": list(design.study.statistics.values()),
@@ -139,7 +136,7 @@ def _theory(design: Design, theory: Theory) -> dict[str, Any]:
     for target, mean in ("target", "mean"), ("target_error", "mean_error"):
         values[target] = np.array(
             [
-                [theory[design.drawn_at(theta, side)][mean] for side in design.replicates]
+                [theory[design.drawn_at(theta, side)][mean] for side in design.sides]
                 for theta in design.thetas
             ]
         )
@@ -185,9 +182,23 @@ class _Replicates:
                 self._chunks[file] = entries.chunk
         self._index = ChunkIndex(self._chunks)
 
+    def _counts(self, theta: Theta) -> dict[int, int]:
+        target = self._design.target
+        return self._index.sizes[theta, target][0].counts if target else self._design.counts(theta)
+
+    def sizes(self) -> dict[str, Any]:
+        """The numbers of replicates, and what the pilots said if they chose them."""
+        design = self._design
+        counts = [list(self._counts(theta).values()) for theta in design.thetas]
+        values = {"replicates": counts, "interval_replicates": np.minimum(counts, design.intervals)}
+        if target := design.target:
+            sizes = [self._index.sizes[theta, target][0] for theta in design.thetas]
+            values["out_of_reach"] = [size.out_of_reach for size in sizes]
+        return values
+
     def _pieces(self, theta: Theta, side: int) -> Iterator[tuple[Range, Path, str]]:
         """Ranges of replicates, each with its file and the start of its entries' names."""
-        for part, file in self._index.cover(theta, side, self._design.replicates[side]):
+        for part, file in self._index.cover(theta, side, self._counts(theta)[side]):
             if file is None:
                 raise FileNotFoundError(f"no chunk holds {part} at θ = {theta}")
             yield part, file, f"{self._chunks[file].thetas.index(theta)}/{side}/"
@@ -202,7 +213,7 @@ class _Replicates:
     def write(self, dataset: Any) -> None:
         self._create_variables(dataset)
         for i, theta in enumerate(self._design.thetas):
-            for j, (side, count) in enumerate(self._design.replicates.items()):
+            for j, (side, count) in enumerate(self._counts(theta).items()):
                 pieces = list(self._pieces(theta, side))
                 for start in range(0, count, _WRITTEN_ROWS):
                     for name, column in _read_rows(pieces, start, start + _WRITTEN_ROWS).items():
@@ -210,10 +221,10 @@ class _Replicates:
 
     def _create_variables(self, dataset: Any) -> None:
         design = self._design
-        longest = max(design.replicates.values())
+        longest = max(max(self._counts(theta).values()) for theta in design.thetas)
         dataset.createDimension("replicate", longest)
         columns: dict[str, Any] = {}
-        for theta, side in product(design.thetas, design.replicates):
+        for theta, side in product(design.thetas, design.sides):
             for about in self.abouts(theta, side):
                 columns |= about["columns"]
         statuses = about["statuses"]

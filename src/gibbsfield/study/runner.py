@@ -55,7 +55,7 @@ class Scenario:
         self.source = generators.source(simulation, drawn_at, shape, simulation.periodic)
         # A power of two, so that batches tile a block of replicates.
         fitting = 2 ** max(0, (_BATCH_SITES // prod(shape)).bit_length() - 1)
-        self._size = max(self.source.size, min(REPLICATE_BLOCK, fitting))
+        self.batch_size = max(self.source.size, min(REPLICATE_BLOCK, fitting))
         self._entropy = [theta_seed(theta), side, simulation.seed]
         problem = EstimationProblem(
             simulation.fitted,
@@ -72,12 +72,12 @@ class Scenario:
         return Fields.masked(data, self._simulation.model.states, self.window)
 
     def _pilot(self) -> Iterator[Fields]:
-        for batch in range(ceil(self._simulation.pilot_replicates(self._side) / self._size)):
-            yield self._fields(batch * self._size, self._size, Stream.PILOT)
+        for batch in range(ceil(self._simulation.pilot_replicates(self._side) / self.batch_size)):
+            yield self._fields(batch * self.batch_size, self.batch_size, Stream.PILOT)
 
     def _random(self, first: int, stream: Stream) -> np.random.Generator:
         # The replicates' own stream is 0, and a seed's trailing zeros change nothing.
-        return np.random.default_rng([first // self._size, *self._entropy, stream])
+        return np.random.default_rng([first // self.batch_size, *self._entropy, stream])
 
     def _estimate(self, fields: Fields, random: np.random.Generator, intervals: bool) -> Columns:
         columns = self._estimators(fields, random, intervals)
@@ -128,8 +128,8 @@ class Scenario:
 
         The noise is that at the reach which a run to the relative error `precision` will need.
         """
-        firsts = range(0, count, self._size)
-        batches = [self.analyse(first, self._size, Stream.SIZING) for first in firsts]
+        firsts = range(0, count, self.batch_size)
+        batches = [self.analyse(first, self.batch_size, Stream.SIZING) for first in firsts]
         value, linear, products = (
             np.moveaxis(np.concatenate([batch[name] for batch in batches]), 0, -1).astype(float)
             for name in ("value", "linear_part", "near_products")
@@ -141,10 +141,12 @@ class Scenario:
 
     def replicates(self, start: int, stop: int) -> Iterator[Columns]:
         """Yield the columns of replicates start…stop−1, a batch at a time."""
-        for batch in range(start // self._size, ceil(stop / self._size)):
-            first = batch * self._size
+        for batch in range(start // self.batch_size, ceil(stop / self.batch_size)):
+            first = batch * self.batch_size
             rows = slice(max(start - first, 0), stop - first)
-            yield {name: column[rows] for name, column in self.analyse(first, self._size).items()}
+            yield {
+                name: column[rows] for name, column in self.analyse(first, self.batch_size).items()
+            }
 
 
 def _stored_type(name: str, column: np.ndarray) -> type:
@@ -158,11 +160,11 @@ def archive_entries(simulation: Simulation, chunk: Chunk) -> Iterator[tuple[str,
     for place, theta in enumerate(chunk.thetas):
         for wanted in chunk.ranges:
             with naming_scenario(simulation, theta, wanted.side):
-                for name, value in _entries(Scenario(simulation, theta, wanted.side), wanted):
+                for name, value in entries(Scenario(simulation, theta, wanted.side), wanted):
                     yield f"{place}/{wanted.side}/{name}", value
 
 
-def _entries(scenario: Scenario, wanted: Range) -> Iterator[tuple[str, Any]]:
+def entries(scenario: Scenario, wanted: Range) -> Iterator[tuple[str, Any]]:
     """A column may be absent from some batches, as intervals are from all but the first."""
     batches = scenario.replicates(wanted.start, wanted.stop)
     # A dataset has these columns even where no replicate fills them.

@@ -10,8 +10,9 @@ import pandas as pd
 
 from gibbsfield.io.text_tables import with_error
 from gibbsfield.study.presentation.tables import asymptotic_variance
+from gibbsfield.study.sizing import CAP
 from gibbsfield.study.summary import Pathlike, load
-from gibbsfield.study.summary.limits import TOO_SMALL
+from gibbsfield.study.summary.limits import TOO_SMALL, ZERO_BOUND
 
 FAMILY_LEVEL = 0.001  # the chance that a correct run fails
 _MOST_NAMED = 5  # failing rows; the table has the rest
@@ -44,7 +45,7 @@ def judge(table: pd.DataFrame) -> Verdict:
     judged = table[table.judged]
     if judged.empty:
         opening = "NOT JUDGED: no simulated limit can be held to the theory."
-        return Verdict(True, _text([opening, *_not_judged(table)]))
+        return Verdict(True, _text([opening, *_not_judged(table), *_out_of_reach(table)]))
     # A limit that could not be computed is the worst of mismatches.
     size = judged.z.abs().fillna(np.inf).sort_values(ascending=False, kind="stable")
     bound = threshold(len(judged))
@@ -64,7 +65,7 @@ def judge(table: pd.DataFrame) -> Verdict:
     ]
     if beyond := judged.beyond_dobrushin.sum():
         lines.append(f"Judged beyond Dobrushin's region, at γ ≥ 1: {beyond}.")
-    lines += _not_judged(table)
+    lines += _not_judged(table) + _out_of_reach(table)
     if failures:
         lines.append(
             "The run is complete, and this is its result. "
@@ -103,6 +104,17 @@ def _not_judged(table: pd.DataFrame) -> list[str]:
     if TOO_SMALL in counts:
         line += " Where the windows are too small to extrapolate from, raise the smallest side."
     return [line]
+
+
+def _out_of_reach(table: pd.DataFrame) -> list[str]:
+    missed = table[table.out_of_reach]
+    if missed.empty:
+        return []
+    vanishing = (missed.note == ZERO_BOUND).sum()
+    return [
+        f"The precision was out of reach for {len(missed)} limits ({vanishing} with a zero bound): "
+        f"no θ gets over {CAP} times the typical work. The column out_of_reach marks them."
+    ]
 
 
 def _text(lines: list[str]) -> str:

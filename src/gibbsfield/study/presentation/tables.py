@@ -17,7 +17,7 @@ from gibbsfield.study.summary import Pathlike, load
 from gibbsfield.study.summary.settings import beyond_dobrushin
 
 # The columns that the printed tables have no room for.
-_UNPRINTED_LIMITS = ("theory_error", "plain", "plain_mcse", "left_out", "judged")
+_UNPRINTED_LIMITS = ("theory_error", "plain", "plain_mcse", "left_out", "judged", "out_of_reach")
 _UNPRINTED_WINDOWS = (
     *("replicates", "mse", "mse_mcse", "sites"),
     *("theory", "intervals", "intervals_missing"),
@@ -51,8 +51,10 @@ def write_combined(summary_paths: Iterable[Pathlike], target_folder: Pathlike) -
 
 
 def asymptotic_variance(summary: xr.Dataset) -> pd.DataFrame:
+    # Only a study with a precision can miss it.
+    out_of_reach = summary.get("out_of_reach", xr.zeros_like(summary["simulated"], bool))
     frame = tidy(
-        summary.assign(judged=summary["note"] == ""),
+        summary.assign(judged=summary["note"] == "", out_of_reach=out_of_reach),
         theory="limit_variance",
         simulated="simulated",
         mcse="mcse",
@@ -63,6 +65,7 @@ def asymptotic_variance(summary: xr.Dataset) -> pd.DataFrame:
         theory_error="limit_variance_error",
         judged="judged",
         note="note",
+        out_of_reach="out_of_reach",
     )
     return _among_studies(frame, summary)
 

@@ -3,10 +3,11 @@
 import numpy as np
 import xarray as xr
 
-from gibbsfield.study import extrapolation
+from gibbsfield.study import extrapolation, limit_fit
 from gibbsfield.study.summary.settings import setting
 
 TOO_SMALL = "windows too small"
+ZERO_BOUND = "zero bound"
 
 _NOISY = 0.1  # past this relative error of one side's variance, z is far from normal
 _FEWEST_COUNTS = 100  # of replicates or of occurrences; fewer have a relative error past _NOISY
@@ -29,7 +30,7 @@ def _design_note(summary: xr.Dataset) -> str:
     shape = summary["shape"].values
     cubes = (shape == shape[:, :1]).all()
     unmasked = (shape.prod(axis=1) == summary["sites"].values).all()
-    terms = extrapolation.fitted_terms(summary.sizes["axis"], extrapolation.is_periodic(summary))
+    terms = limit_fit.fitted_terms(summary.sizes["axis"], extrapolation.is_periodic(summary))
     reasons = {
         "check is off": not summary.attrs["check"],
         "too few sides": summary.sizes["side"] < terms,
@@ -61,7 +62,7 @@ def compare(summary: xr.Dataset) -> xr.Dataset:
     zero = vanishing(summary)
     reasons = {
         "no theory": theory.isnull(),
-        "zero bound": zero,
+        ZERO_BOUND: zero,
         "too few replicates": (_too_noisy(summary) & (weights != 0)).any("side"),
         TOO_SMALL: left_out > np.maximum(noise, _UNSETTLED * abs(simulated)),
     }
