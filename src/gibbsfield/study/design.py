@@ -70,7 +70,8 @@ class Design(Simulation):
     @cached_property
     def _given_counts(self) -> dict[int, int]:
         sides = self.study.sides
-        assert sides and self.study.replicates
+        assert sides is not None
+        assert self.study.replicates is not None
         counts = np.broadcast_to(self.study.replicates, len(sides)).tolist()
         return dict(sorted(zip(sides, counts, strict=True)))
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from study.outputs.synthetic import edge, study, summary_file, summary_of, with_config
 
-from gibbsfield.study.extrapolation import weights
+from gibbsfield.study.limit_fit import weights
 from gibbsfield.study.presentation.tables import asymptotic_variance
 from gibbsfield.study.summary import limits
 from gibbsfield.study.verdict import FAMILY_LEVEL, judge, threshold, verdict

@@ -152,8 +152,9 @@ def _kind_files(show: Sequence[str]) -> list[Path]:
 
 def summary_sources(show: Sequence[str]) -> list[Path]:
     """The code that a study's summary depends on, besides that of its dataset."""
-    helpers = ("study/extrapolation.py", "study/running_moments.py", "study/window_variance.py")
-    return _sources("study/summary/*.py", "study/traits.py", *helpers) + _kind_files(show)
+    names = ("extrapolation", "limit_fit", "running_moments", "traits", "window_variance")
+    helpers = [f"study/{name}.py" for name in names]
+    return _sources("study/summary/*.py", *helpers) + _kind_files(show)
 
 
 def combined_sources() -> list[Path]:
