@@ -9,7 +9,7 @@ import time
 import numpy as np
 from measure import agreement, duration
 
-from gibbsfield.study import extrapolation
+from gibbsfield.study import limit_fit
 from gibbsfield.study.predictions import predict
 from gibbsfield.study.runner import Scenario
 from gibbsfield.study.settings import SimulationSettings
@@ -33,7 +33,7 @@ def limit(simulation, theta, counts, variance):
     found = [variance(Scenario(simulation, theta, side), counts[side]) for side in sides]
     values, errors = np.moveaxis(found, 0, -1)
     shapes = [simulation.shape(side) for side in sides]
-    weights = extrapolation.weights(sides, shapes, np.ones(len(sides)), periodic=False, lost=1)
+    weights = limit_fit.weights(sides, shapes, np.ones(len(sides)), periodic=False, lost=1)
     return values @ weights, np.sqrt(errors**2 @ weights**2), time.process_time() - start
 
 

@@ -8,17 +8,15 @@ studies:
     title: Ising
     model: ising
     theta:
-      - {direction: {coupling: 1}, gamma: [0.4, 0.5, 0.6, 0.75, 0.85, 0.96]}
-      - {direction: {coupling: -1}, gamma: [0.4, 0.5, 0.65, 0.8, 0.96]}
-      - {origin: {field: 0.3}, direction: {coupling: 1}, gamma: [0.2, 0.4, 0.6, 0.8, 0.96]}
-      - {origin: {field: 0.3}, direction: {coupling: -1}, gamma: [0.55, 0.65, 0.75, 0.85, 0.96]}
+      - {direction: {coupling: 1}, gamma: [0, 0.28, 0.4, 0.5, 0.6, 0.75, 0.85, 0.96]}
+      - {direction: {coupling: -1}, gamma: [0.28, 0.4, 0.5, 0.65, 0.8, 0.96]}
+      - {origin: {field: 0.3}, direction: {coupling: 1}, gamma: [0, 0.2, 0.4, 0.6, 0.8, 0.96]}
+      - {origin: {field: 0.3}, direction: {coupling: -1}, gamma: [0.2, 0.4, 0.55, 0.65, 0.75, 0.85, 0.96]}
     statistics:
       neighbours: "x[0,0]*x[0,1] + x[0,0]*x[1,0]"
       diagonal: &diagonal "x[0,0]*x[1,1]"
       plaquette: &plaquette "x[0,0]*x[0,1]*x[1,0]*x[1,1]"
-    sides: [16, 24, 80]
-    replicates: [458752, 786432, 425984]
-    intervals: 16384
+    precision: 0.001
     show: [variance, convergence, gain_map, qq, fields]
 
   - name: potts
@@ -29,9 +27,7 @@ studies:
       neighbours: "(x[0,0]==x[0,1]) + (x[0,0]==x[1,0])"
       diagonal: "x[0,0]==x[1,1]"
       corner: "x[0,0]==x[0,1] and x[0,0]==x[1,0]"
-    sides: [16, 24, 80]
-    replicates: [49152, 98304, 49152]
-    intervals: 4096
+    precision: 0.003
     show: [variance, convergence, fields]
 
   - name: second_order
@@ -42,9 +38,7 @@ studies:
       diagonals: "x[0,0]*x[1,1] + x[0,1]*x[1,0]"
       lag_two: &lag_two "x[0,0]*x[0,2]"
       plaquette: *plaquette
-    sides: [16, 24, 80]
-    replicates: [131072, 229376, 114688]
-    intervals: 8192
+    precision: 0.002
 
   - name: cubic
     title: Ising in three dimensions
@@ -52,9 +46,8 @@ studies:
     theta: {field: 0.05, coupling: [0.05, 0.1, 0.15]}
     statistics: {spin: "x[0,0,0]", diagonal: "x[0,0,0]*x[0,1,1]"}
     boundary: periodic
-    sides: [10, 14, 20]
-    replicates: 16384
-    intervals: 4096
+    sides: [10, 16]
+    precision: 0.01
     tolerance: 0.002
     show: [variance, convergence]
 
@@ -65,9 +58,8 @@ studies:
     beyond_dobrushin: true
     theta: {coupling: [0.28, 0.31, 0.34, 0.37]}
     statistics: {diagonal: *diagonal, plaquette: *plaquette}
-    sides: [32, 48, 128]
-    replicates: [32768, 49152, 24576]
-    intervals: 0
+    sides: [32, 96, 512]
+    precision: 0.005
 
   # Janžura (2014), §4 to §8.
   - name: limits
@@ -77,7 +69,7 @@ studies:
     statistics: {diagonal: *diagonal, plaquette: *plaquette}
     estimators: [empirical, efficient, pseudo]
     sides: [16, 32, 64, 128]
-    replicates: [65536, 65536, 65536, 32768]
+    replicates: [32768, 32768, 32768, 16384]
     intervals: all
     show: [clt, remainder, theta_covariance, estimators, coverage, test]
 
@@ -112,7 +104,7 @@ studies:
     theta: {state1: 0.5, state2: -0.5}
     statistics: {state: "x[0]==1", equal: "x[0]==x[1]", rising: &rising "x[0]<x[1] and x[1]<x[2]"}
     sides: &lengths [256, 1024, 4096]
-    replicates: 65536
+    replicates: 16384
     intervals: 4096
     show: [convergence]
 
@@ -123,7 +115,7 @@ studies:
     statistics: {equal: "x[0]==x[1]", lag_two: "x[0]==x[2]", rising: *rising}
     estimators: [empirical, efficient, plugin]
     sides: [1024, 2048, 8192]
-    replicates: 32768
+    replicates: 16384
     intervals: 4096
     show: [estimators]
 
@@ -133,7 +125,7 @@ studies:
     theta: {pair0_1: -0.5, pair0_2: -1, pair1_1: 0.2, pair1_2: -0.4, pair2_2: 0.1}
     statistics: {step_up: "x[0]==0 and x[1]==1", ascent: "x[0]<x[1]", rising: *rising}
     sides: *lengths
-    replicates: 65536
+    replicates: 16384
     intervals: 4096
     show: [convergence]
 
@@ -209,7 +201,7 @@ studies:
     theta: [{field: 0.3, coupling: 0.1}, {coupling: [-0.25, 0.25]}]
     statistics: {diagonal: *diagonal, plaquette: *plaquette}
     sides: [32, 64]
-    replicates: 65536
+    replicates: 32768
     intervals: all
     check: false
     show: [coverage, test]
@@ -221,7 +213,7 @@ studies:
     statistics: {diagonal: *diagonal, plaquette: *plaquette}
     window: {mask: disc, missing: 0.1}
     sides: [40, 64]
-    replicates: 65536
+    replicates: 32768
     intervals: all
     check: false
     show: [coverage, test]
@@ -235,7 +227,7 @@ studies:
       rare_block: "x[0,0]==1 and x[0,1]==1 and x[1,0]==1 and x[1,1]==1"
     window: {rows: 14}
     sides: [179]
-    replicates: 65536
+    replicates: 32768
     intervals: all
     check: false
     show: [coverage, test]
@@ -250,7 +242,7 @@ studies:
     statistics: {lag_two: "(x[0]-0.5)*(x[2]-0.5)", cliques: "(x[0]-0.5)**2 + (x[0]-0.5)*(x[1]-0.5)**2"}
     estimators: [empirical, plugin, efficient]
     sides: [128, 512, 2048, 8192]
-    replicates: [131072, 65536, 32768, 8192]
+    replicates: [65536, 32768, 16384, 4096]
     intervals: 8192
     show: [convergence, estimators]
 

@@ -55,3 +55,15 @@ def weights(
 ) -> np.ndarray:
     """The weights, one a side, that carry |V|·Var to its limit. `Fit` explains the arguments."""
     return Fit(sides, shapes, replicates, periodic, lost).weights[..., 0, :]
+
+
+def left_out(coefficients: np.ndarray, errors: np.ndarray, leak: np.ndarray) -> np.ndarray:
+    """The likely size of what the fit leaves out of a limit, from its coefficients [..., term].
+
+    The next term is taken to be the last one, times the share of |V|·Var on the smallest side
+    that is not the limit. A term counts only as far as it stands out of its error.
+    """
+    sizes = np.sqrt(np.maximum(coefficients**2 - errors**2, 0))
+    corrections = sizes[..., 1:].sum(axis=-1)
+    whole = abs(coefficients[..., 0]) + corrections
+    return abs(leak) * sizes[..., -1] * corrections / np.where(whole > 0, whole, np.inf)

@@ -5,6 +5,7 @@ A run is sized once, from a pilot, since stopping on its own running error would
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from math import ceil, prod
 
 import numpy as np
@@ -28,7 +29,7 @@ _LARGE_SIDES = {
     (3, False): (12, 16, 64),
     (3, True): (10, 20),
 }
-# For costly sites, and for estimators whose error falls only with the replicates.
+# For costly, continuous states, and for estimators whose error falls only with the replicates.
 _SMALL_SIDES = {
     (1, False): (256, 2048),
     (1, True): (256, 2048),
@@ -41,7 +42,7 @@ _SMALL_SIDES = {
 CAP = 10  # times the work of a typical θ
 _HOPELESS = 10  # times the cap: even there, the error would be over three times that asked for
 _AIM = 0.9  # of the precision, since a pilot's forecast of an error is itself uncertain by 10%
-_LEAST_NOISE = 0.5  # of the aim, where the interpolant's error leaves less room than that
+_LEAST_NOISE = 0.5  # of the variance that no replicates reduce; less would hardly show
 _FEWEST_REPLICATES = 128  # the verdict judges no side with under 100
 _PILOT_SITES = 2**22
 _FEWEST_PILOT_REPLICATES = 64
@@ -52,7 +53,7 @@ _MARGIN = 8
 _SITES_A_REPLICATE = 4000
 # With control variates, a patch of about so many sites is worth one plain replicate. By dimension,
 # with no dependence and at γ = 1, as measured on Ising models.
-_PATCH = {1: (20, 60), 2: (85, 350), 3: (650, 2000)}
+_PATCH = {1: (20, 60), 2: (130, 220), 3: (650, 2000)}
 _STRONGEST = 1.4  # γ at the planar Ising model's transition
 _PATCH_GROWTH = 4  # the power of γ
 
@@ -66,8 +67,8 @@ def default_sides(simulation: Simulation) -> tuple[int, ...]:
     kind = (model.dim, simulation.periodic)
     if kind not in _LARGE_SIDES:
         raise InputError(f"give them for a model in {model.dim} dimensions")
-    is_cheap = not model.continuous and (model.dim == 1 or len(model.finite_states) == 2)
-    return (_LARGE_SIDES if is_cheap and _is_nearly_linear(simulation) else _SMALL_SIDES)[kind]
+    large_pays = _is_nearly_linear(simulation) and not model.continuous
+    return (_LARGE_SIDES if large_pays else _SMALL_SIDES)[kind]
 
 
 def pilot_replicates(simulation: Simulation, side: int) -> int:
@@ -81,20 +82,19 @@ def _work(simulation: Simulation, sides: Sequence[int]) -> np.ndarray:
     return np.array(drawn, float) + _SITES_A_REPLICATE
 
 
-def _weights(simulation: Simulation, sides: Sequence[int], lost: np.ndarray | int) -> np.ndarray:
+def _fit(simulation: Simulation, sides: Sequence[int], lost: np.ndarray | int) -> limit_fit.Fit:
     shapes = [simulation.shape(side) for side in sides]
-    return limit_fit.weights(sides, shapes, np.ones(len(sides)), simulation.periodic, lost)
+    return limit_fit.Fit(sides, shapes, np.ones(len(sides)), simulation.periodic, lost)
 
 
-def _weights_of_each_limit(simulation: Simulation, sides: Sequence[int]) -> np.ndarray:
-    """[estimator, statistic, side]"""
-    spans = [total_span([function]) for function in simulation.statistics.values()]
-    rows = []
-    for estimator in simulation.estimators:
+def _fit_of_each_limit(simulation: Simulation, sides: Sequence[int]) -> list[limit_fit.Fit]:
+    """For each estimator, and within it for each statistic."""
+    fits = []
+    for estimator, function in product(simulation.estimators, simulation.statistics.values()):
         statistic_spans, model_spans = estimator.traits.lost_spans
-        lost = [statistic_spans * span + model_spans * simulation.fitted.reach for span in spans]
-        rows.append([_weights(simulation, sides, sites) for sites in lost])
-    return np.array(rows)
+        lost = statistic_spans * total_span([function]) + model_spans * simulation.fitted.reach
+        fits.append(_fit(simulation, sides, lost))
+    return fits
 
 
 def _cheapest(variances: np.ndarray, work: np.ndarray) -> np.ndarray:
@@ -114,7 +114,7 @@ def typical_variances(simulation: Simulation, gamma: float, sides: Sequence[int]
 
 def typical_counts(simulation: Simulation, gamma: float, target: Target) -> dict[int, int]:
     """What a pilot is likely to ask for, from the config alone."""
-    weights = _weights(simulation, target.sides, lost=0)
+    weights = _fit(simulation, target.sides, lost=0).weights[0]
     variances = typical_variances(simulation, gamma, target.sides) * weights**2
     allowed = (_AIM * target.precision) ** 2
     counts = _cheapest(variances / allowed, _work(simulation, target.sides))
@@ -131,30 +131,43 @@ def size(
     """Enough replicates for every limit within reach. `forecasts` are the pilots' at each side,
     and `batches` the replicates that a side draws at once.
     """
-    weights = _weights_of_each_limit(simulation, target.sides)
-
-    def terms(name: str) -> np.ndarray:
-        by_side = np.stack([getattr(forecast, name) for forecast in forecasts], axis=-1)
-        return np.where(weights != 0, by_side, 0)
-
-    aim = (_AIM * target.precision * (weights * terms("value")).sum(axis=-1)) ** 2
-    numerical = ((weights * terms("numerical")) ** 2).sum(axis=-1)
-    allowed = np.maximum(aim - numerical, _LEAST_NOISE**2 * aim)
-    variances = weights**2 * terms("per_replicate")
+    limits, variances, lasting = _forecast_limits(simulation, target.sides, forecasts)
+    aim = (_AIM * target.precision * limits) ** 2
+    allowed = np.maximum(aim - lasting, _LEAST_NOISE * lasting)
     work = _work(simulation, target.sides)
     typical = typical_counts(simulation, simulation.model.gamma(theta), target)
     cap = CAP * work @ list(typical.values())
     with np.errstate(all="ignore"):  # A limit may be exactly zero.
-        shares = np.where(variances == 0, 0, variances / allowed[..., None])
+        shares = np.where(variances == 0, 0, variances / allowed[:, None])
         needed = _cheapest(shares, work) @ work
     counts = _for_all(shares[needed <= _HOPELESS * cap], work)
-    is_capped = work @ counts > cap
-    if is_capped:
-        # The limits that can be reached are, and the rest of the cap goes to the others.
-        reachable = _for_all(shares[needed <= cap], work)
-        counts = np.maximum(counts * cap / (work @ counts), reachable)
-    out_of_reach = ~(needed <= cap) | (numerical > aim / _AIM**2)
-    return Size(_whole(counts, batches), out_of_reach.tolist())
+    if work @ counts > cap:
+        # The limits within reach are served in full, and the others as far as the cap allows.
+        within_reach = _for_all(shares[needed <= cap], work)
+        counts = np.maximum(counts * cap / (work @ counts), within_reach)
+    is_met = (needed <= cap) & (allowed + lasting <= (target.precision * limits) ** 2)
+    return Size(_whole(counts, batches), (~is_met).reshape(forecasts[0].value.shape).tolist())
+
+
+def _forecast_limits(
+    simulation: Simulation, sides: Sequence[int], forecasts: Sequence[WindowVariance]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each limit; the variance [limit, side] that a single replicate on a side would give it; and
+    the variance that no replicates reduce, from interpolation and from what the fit leaves out.
+    """
+    fits = _fit_of_each_limit(simulation, sides)
+    weights = np.array([fit.weights for fit in fits])  # [limit, term, side]
+
+    def weighted(by_side: list[np.ndarray]) -> np.ndarray:
+        values = np.stack([each.ravel() for each in by_side], axis=-1)
+        return np.where(weights == 0, 0, weights * values[:, None])
+
+    coefficients = weighted([each.value for each in forecasts]).sum(axis=-1)
+    errors = np.linalg.norm(weighted([each.mcse for each in forecasts]), axis=-1)
+    left_out = limit_fit.left_out(coefficients, errors, np.array([fit.leak for fit in fits]))
+    numerical = np.linalg.norm(weighted([each.numerical for each in forecasts]), axis=-1)
+    noise = weighted([each.per_replicate**0.5 for each in forecasts])
+    return coefficients[:, 0], noise[:, 0] ** 2, numerical[:, 0] ** 2 + left_out**2
 
 
 def _for_all(shares: np.ndarray, work: np.ndarray) -> np.ndarray:

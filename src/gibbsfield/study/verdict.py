@@ -112,8 +112,8 @@ def _out_of_reach(table: pd.DataFrame) -> list[str]:
         return []
     vanishing = (missed.note == ZERO_BOUND).sum()
     return [
-        f"The precision was out of reach for {len(missed)} limits ({vanishing} with a zero bound): "
-        f"no θ gets over {CAP} times the typical work. The column out_of_reach marks them."
+        f"The precision was out of reach for {len(missed)} of the limits ({vanishing} with a zero "
+        f"bound), within the cap of {CAP} times a typical θ's work. See the column out_of_reach."
     ]
 
 

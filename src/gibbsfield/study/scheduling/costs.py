@@ -19,7 +19,7 @@ _DRAWING_SECONDS = 1.0  # a figure in two formats
 
 # For the planar Ising model. `relative_engine_cost` scales them.
 _THEORY_SECONDS = 0.15
-_SURROGATE_SECONDS = 0.3  # an estimator's interpolant, at one θ and side
+_SURROGATE_SECONDS = 0.15  # an estimator's interpolant, at one θ and side
 
 # To update one site once.
 _CONTINUOUS_UPDATE = 6e-8
@@ -33,7 +33,7 @@ _SLOWING_POWER = 10
 _GAMMA_AT_TRANSITION = 1.41
 # For each site of a replicate.
 _CHAIN_SITE = 1e-8
-_COUNTING_SITE = 2e-9
+_COUNTING_SITE = 5e-9  # with the control variates
 _INTERVAL_SITE = 2e-8  # for each statistic
 _GENERATOR_SITE = 3e-8  # a user's function, and checking what it returns
 _CONTINUOUS_ESTIMATORS = 10  # times their cost on finite states
