@@ -99,6 +99,13 @@ studies:
     sides: [16, 32]
     replicates: 2048
     show: [convergence, "methods:histograms"]
+  - name: sized
+    model: ising
+    theta: {coupling: 0.4}
+    statistics: {lag: "x[0]*x[2]"}
+    sides: [128, 1024]
+    precision: 0.01
+    show: []
 YAML
 run() { timeout 900 snakemake --snakefile "$root/Snakefile" --configfile study.yaml "$@"; }
 

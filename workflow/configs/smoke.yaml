@@ -13,5 +13,4 @@ studies:
       neighbours: "x[0,0]*x[0,1] + x[0,0]*x[1,0]"
       diagonal: "x[0,0]*x[1,1]"
     estimators: [empirical, efficient]
-    sides: [16, 24, 48]
-    replicates: 10000
+    precision: 0.01
