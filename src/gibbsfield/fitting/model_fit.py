@@ -174,7 +174,8 @@ class _Search:
         return np.pad(theta, [(0, 0), (0, len(self._problem.statistics))])
 
     def __call__(self, fields: Fields, moments: np.ndarray) -> Solution:
-        if needs_several_phases(self._problem, moments).all():
+        # The first row alone nearly always settles this, at no cost to a batch.
+        if all(needs_several_phases(self._problem, part).all() for part in (moments[:1], moments)):
             rows, parameters = moments.shape
             return Solution.blank(rows, parameters + len(self._problem.statistics), parameters)
         return self._fit(moments, lambda: self._guesses(fields))
