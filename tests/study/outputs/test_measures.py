@@ -9,8 +9,8 @@ from gibbsfield.errors import InputError
 from gibbsfield.study.outputs import KINDS, find
 from gibbsfield.study.presentation import tables
 from gibbsfield.study.presentation.break_even import break_even, normal_draws
-from gibbsfield.study.summary import scenario, summarise
 from gibbsfield.study.running_moments import Averages
+from gibbsfield.study.summary import scenario, summarise
 
 
 def table(kind, summary):

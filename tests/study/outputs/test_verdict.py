@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from study.outputs.synthetic import edge, study, summary_file, summary_of, with_config
 
-from gibbsfield.study.limit_fit import weights
+from gibbsfield.study.limit_fit import Fit, left_out, weights
 from gibbsfield.study.presentation.tables import asymptotic_variance
 from gibbsfield.study.summary import limits
 from gibbsfield.study.verdict import FAMILY_LEVEL, judge, threshold, verdict
@@ -54,6 +54,23 @@ def test_the_manuals_design_has_the_stated_precision():
     found = weights(sides, np.column_stack([sides, sides]), counts, periodic=False, lost=[1, 1])
     error = np.linalg.norm(found * edge(sides) * np.sqrt(2 / counts))
     assert error == pytest.approx(0.017, abs=0.001)
+
+
+def test_a_series_that_goes_on_as_it_began_leaves_out_its_next_term():
+    x = SIDES[0] / SIDES
+    variance = 1 / (1 - 0.1 * x)
+    fit = Fit(SIDES, SQUARES, COUNTS, periodic=False, lost=0)
+    coefficients = fit.weights @ variance
+    missed = abs(coefficients[0] - 1)
+    assert left_out(coefficients, np.zeros(3), fit.leak) == pytest.approx(missed, rel=0.2)
+    assert left_out(coefficients, np.ones(3), fit.leak) == 0
+
+
+def test_a_pass_says_what_error_of_the_theory_it_rules_out(summary):
+    row = rows_of(summary).head(1).assign(theory=1.0, simulated=1.002, mcse=0.001, z=2.0)
+    passed, text = judge(row)
+    assert passed
+    assert "right to within 0.5% in half of the rows, and 0.5% in all" in text  # 0.2 + 3.29 · 0.1
 
 
 def test_z_is_standard_normal(tmp_path):
