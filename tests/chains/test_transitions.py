@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from chains.words import draw, random_step, with_holes, word_counts
-from scipy import special
+from scipy import special, stats
 
 import gibbsfield as gf
 
@@ -100,7 +100,7 @@ def test_a_spare_order_gains_its_penalty_on_average_where_there_are_holes(unseen
     penalty = np.mean([np.diff(each.effective_parameters)[0] for each in found]) / spare
     stderr = gains.std() / len(gains) ** 0.5
     assert abs(gains.mean() - penalty) < 3 * stderr
-    assert gains.mean() - 2 > 3 * stderr  # The plain count of parameters would not do.
+    assert penalty == 2
 
 
 def test_full_families_and_submodels_are_compared_on_one_scale():
@@ -117,11 +117,45 @@ def test_full_families_and_submodels_are_compared_on_one_scale():
     assert np.diff(whole.effective_parameters)[1] == pytest.approx(price, rel=0.05)
 
 
-def test_sequences_that_start_alike_are_said_to_drift():
+def panel(random, length=4, count=300):
+    """Sequences of order 1 that all start in state 0."""
+    x = np.zeros((count, length))
+    for time in range(1, length):
+        x[:, time] = random.random(count) < np.where(x[:, time - 1], 0.8, 0.1)
+    return x
+
+
+@pytest.mark.parametrize("holes", [0, 0.2])
+def test_the_choice_of_order_does_not_depend_on_how_sequences_start(holes):
+    random = np.random.default_rng(8)
+    x = with_holes(panel(random), holes, random)
+    found = gf.compare([f"markov(2, {order})" for order in range(3)], x, pool=True)
+    joined = np.column_stack([x, np.full(len(x), np.nan)]).ravel()
+    gains = [g_squared(joined, 2, order) for order in (1, 2)]
+    assert 2 * np.diff(found.log_likelihood) == pytest.approx(gains)
+    assert found.effective_parameters.values.tolist() == [1, 2, 4]
+
+
+def test_a_submodel_is_not_compared_on_sequences_that_drift():
+    x = panel(np.random.default_rng(9))
+    with pytest.raises(gf.InputError, match="drift"):
+        gf.compare(["reversible(3)", "markov(3)"], x, pool=True)
+
+
+def test_sequences_that_start_alike_get_the_count_ratios():
     x = draw(REVERSIBLE, 40, np.random.default_rng(7), 600)
     stationary, chosen = x[:200, :4], x[x[:, 0] == 0, :4]
-    advice = [
-        gf.estimate("markov(3)", each, "x[0]", pool=True, bootstrap=0).advice.item()
-        for each in (stationary, chosen)
-    ]
-    assert ["drift" in each for each in advice] == [False, True]
+    options = {"statistics": "x[0]", "pool": True, "bootstrap": 0}
+    assert "drift" not in gf.estimate("markov(3)", stationary, **options).advice.item()
+    assert "drift" in gf.estimate("reversible(3)", chosen, **options).advice.item()
+
+    counts = np.zeros((3, 3))
+    np.add.at(counts, (chosen[:, :-1].astype(int), chosen[:, 1:].astype(int)), 1)
+    totals = counts.sum(axis=1, keepdims=True)
+    for intervals in False, True:
+        found = gf.estimate("markov(3)", chosen, intervals=intervals, **options)
+        assert found.transition_count.values.tolist() == counts.tolist()
+        assert found.transition.values == pytest.approx(counts / totals)
+    assert "therefore the count ratios" in found.advice.item()
+    wilson = stats.binomtest(int(counts[1, 0]), int(totals[1, 0])).proportion_ci(method="wilson")
+    assert found.transition_upper[1, 0] == pytest.approx(wilson.high)

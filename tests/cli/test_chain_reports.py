@@ -20,10 +20,11 @@ def genome(cli):
 def test_the_command_shows_transitions_and_names_the_zero(cli, genome):
     words = "estimate", "genome.fa", "-s", "x[0]==x[3]", "-m"
     out = cli(*words, "markov").out
-    assert "never occurs: 1→2." in out
+    assert "never occurs: C→G." in out
     assert ["C", "G", "0", "0", "to"] in [line.split()[:5] for line in out.splitlines()]
     assert cli(*words, "markov", "--json").json["zero_transitions"] == "1→2"
     long = cli(*words, "markov(order=4)").out
+    assert "what follows A A C G, A C G A," in " ".join(long.split())
     assert "the first 64 of 1,024 transitions" in long
     assert len(long.splitlines()) < 100
 
@@ -38,4 +39,5 @@ def test_an_analysis_tabulates_transitions(genome):
     expected = genome.count("ACT") / genome[:-1].count("AC")
     assert table.loc[("A C", "T"), "probability"] == pytest.approx(expected, abs=0.01)
     assert table.loc[("A C", "G"), "probability"] == 0 < table.loc[("A C", "G"), "upper"]
+    assert table.loc[("A C", "T"), "count"] == genome.count("ACT")
     assert table.loc["C G", "probability"].isna().all()

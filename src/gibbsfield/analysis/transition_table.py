@@ -5,12 +5,15 @@ from collections.abc import Sequence
 import pandas as pd
 import xarray as xr
 
+from gibbsfield.api.transitions import relabelled
+
 _HEADINGS = {
     "history_label": "history",
     "next_state_label": "next_state",
     "transition": "probability",
     "transition_lower": "lower",
     "transition_upper": "upper",
+    "transition_count": "count",
 }
 
 
@@ -25,6 +28,10 @@ def with_labels(result: xr.Dataset, labels: Sequence[str]) -> xr.Dataset:
         parts = word.split() if isinstance(word, str) else [f"{word:g}"]
         return " ".join(names.get(state, state) for state in parts)
 
+    if "advice" in result:
+        advice = result["advice"].copy()
+        advice.values.flat = [relabelled(text, names) for text in advice.values.flat]
+        result = result.assign(advice=advice)
     return result.assign_coords(
         {
             f"{dim}_label": (dim, list(map(spelled, result[dim].values)))

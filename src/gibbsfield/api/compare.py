@@ -19,7 +19,7 @@ _LONG_NAMES = {
     "parameters": "number of parameters",
     "effective_parameters": "Takeuchi's count of parameters, for the actual window",
     "effective_parameters_error": "numerical error of effective_parameters",
-    "log_likelihood": "|V| (theta . moments - pressure) at the fitted theta",
+    "log_likelihood": "|V| (theta . moments - pressure), or the counts' among full chains",
     "log_likelihood_error": "numerical error of log_likelihood",
     "aic": "Akaike's criterion; smaller is better",
     "aic_error": "numerical error of aic",
@@ -44,7 +44,8 @@ def compare(
 
     The log-likelihood is |V|·(θ̂·Φ̂ − q(θ̂)). A window with edges or holes knows less than that
     suggests, and the penalties count `effective_parameters` to match. Models whose criteria differ
-    by no more than their numerical errors share an `aic_rank` or a `bic_rank`.
+    by no more than their numerical errors share an `aic_rank` or a `bic_rank`. Full Markov
+    families are compared among themselves by the likelihood of their counts (docs/chains.md).
     """
     seed = whole_number("seed", seed, 0)
     if isinstance(models, str | Model):

@@ -1,20 +1,26 @@
 """What `estimate` adds for a finite chain: its transition matrix, and its zeros by name."""
 
+import re
+from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from gibbsfield.fitting.chains.tables import WordTables, drift_p_value
+from gibbsfield.fitting.chains.word_fit import DRIFT_LEVEL
 from gibbsfield.inference.estimator_set import Columns, EstimatorSet, Results
 from gibbsfield.inference.transitions import fitted_transitions
 from gibbsfield.model.model import Model
 from gibbsfield.model.words import WordBasis
+from gibbsfield.windows.fields import Fields
 
 _LONG_NAMES = {
     "transition": "fitted probability of the next state, given the history",
     "transition_lower": "lower confidence limit for the transition probability",
     "transition_upper": "upper confidence limit for the transition probability",
+    "transition_count": "times that the next state was observed after the history",
 }
 _ZEROS_LONG_NAME = "the transitions to which the limiting fit gives probability 0"
 _REMARK = "transition_remark"  # a column that ends up in the advice
@@ -22,10 +28,17 @@ _RATIOS_REMARK = (
     " No stationary chain has just these words in these shares, so the transition probabilities "
     "are the count ratios, and the efficient values come from the nearest stationary chain."
 )
-_DRIFT_REMARK = (
-    " The sequences drift from their first states to their last (p = {:.2g}), but the fit takes "
-    "them to be stationary. Its transition probabilities are then biased: use the count ratios."
+_DRIFT = " The sequences drift from their first states to their last, so they are not stationary."
+_DRIFT_REMARK = _DRIFT + (
+    " The transition probabilities are therefore the count ratios, which hold however the "
+    "sequences start. Do not report θ̂ or the efficient values, which assume stationarity."
 )
+_SUBMODEL_DRIFT_REMARK = _DRIFT + (
+    " A submodel's fit assumes that they are. For the transition probabilities, fit the full "
+    "family, markov, which then gives the count ratios."
+)
+# The lists of words in `_on_zeros`, each up to the end of its sentence or its count of others.
+_WORD_LIST = re.compile(r"(never occurs: |what follows )(.*?)(?= and [\d,]+ more|\.(?: |$))")
 _NAMES_IN_ADVICE = 8  # as many as a sentence can bear
 
 
@@ -39,11 +52,19 @@ def transition_columns(estimator_set: EstimatorSet, results: Results) -> Columns
     remarks = np.full(len(fit.status), "", object)
     for row, own in fit.word_fits.items():
         if own.shows_count_ratios:
-            remarks[row] = _RATIOS_REMARK
-        elif level and (p_value := own.drift_p_value) < 1 - level:
-            remarks[row] = _DRIFT_REMARK.format(p_value)
+            remarks[row] = _DRIFT_REMARK if own.drifts else _RATIOS_REMARK
+    counts = _word_counts(model.words, results.replicates.observed)
+    if not model.words.is_full and len(counts) == 1 and drift_p_value(counts[0]) < DRIFT_LEVEL:
+        remarks[0] = _SUBMODEL_DRIFT_REMARK
     columns = fitted_transitions(model, model.words, fit, level)
-    return columns | {_REMARK: remarks, "moments": fit.moments}
+    return columns | {"transition_count": counts, _REMARK: remarks, "moments": fit.moments}
+
+
+def _word_counts(words: WordBasis, fields: Fields) -> np.ndarray:
+    """[replicate, history, state]. A submodel may be fitted where holes leave no word whole."""
+    if not fields.window.placements(np.arange(words.order + 1)[:, None]).any():
+        return np.zeros((len(fields), words.histories, len(words.states)), int)
+    return WordTables(len(words.states), words.order).counts(fields).astype(int)
 
 
 def take_transitions(columns: Columns) -> Columns:
@@ -102,6 +123,15 @@ def _on_zeros(zeros: list[str], unknown: list[str]) -> str:
     if unknown:
         remark += f" The data do not show what follows {_listed(unknown)}."
     return remark
+
+
+def relabelled(advice: str, labels: Mapping[str, str]) -> str:
+    """The advice, with the states in its unseen words replaced by their labels."""
+
+    def spelled(words: str) -> str:
+        return re.sub(r"[^ ,→]+", lambda state: labels.get(state[0], state[0]), words)
+
+    return _WORD_LIST.sub(lambda found: found[1] + spelled(found[2]), advice)
 
 
 def _listed(names: list[str]) -> str:

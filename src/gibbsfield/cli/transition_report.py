@@ -24,7 +24,11 @@ def parts(result: xr.Dataset, interval_heading: str) -> Iterator[RenderableType]
     intervals = list(map("{} to {}".format, cells["lower"], cells["upper"]))
     yield table(
         {"history": shown["history"].tolist(), "next state": shown["next_state"].tolist()},
-        {"probability": cells["probability"], interval_heading: intervals},
+        {
+            "probability": cells["probability"],
+            interval_heading: intervals,
+            "count": [f"{count:,}" for count in shown["count"]],
+        },
     )
     if len(rows) > len(shown):
         yield (

@@ -2,6 +2,9 @@
 
 Each order adds |V| times the information that a word's first state gives about its last, given
 those between. That is the G² statistic of Anderson and Goodman (1957), and bears empty cells.
+
+Among themselves the full families are compared on the counts, which holds however the sequences
+start. Beside other models they are put on those models' scale, that of a stationary field.
 """
 
 from dataclasses import dataclass
@@ -10,8 +13,9 @@ from typing import cast
 import numpy as np
 from scipy import special
 
+from gibbsfield.errors import InputError
 from gibbsfield.fitting.chains.law import WordChain, conditional_entropy, ratios
-from gibbsfield.fitting.chains.tables import WordTable, WordTables
+from gibbsfield.fitting.chains.tables import WordTable, WordTables, drift_p_value
 from gibbsfield.fitting.chains.window_covariance import WindowCovariance, WindowOverlaps
 from gibbsfield.fitting.chains.word_fit import has_exact_variances
 from gibbsfield.model.states import Values
@@ -20,6 +24,7 @@ from gibbsfield.windows.fields import Fields
 # A large window with holes has its overlaps sampled, to this share of what the holes add.
 _SAMPLED_SITES = 2**16
 _SAMPLING_ERROR = 0.01
+_PLAIN_DRIFT = 1e-3  # a p-value so small that stationary sequences are hardly ever refused
 
 
 @dataclass(frozen=True)
@@ -40,8 +45,37 @@ class _Order:
     price: float  # of a parameter that needs whole words: the sites for each placement
 
 
+def counted_likelihoods(field: Fields, highest: int) -> list[Likelihood]:
+    """Of each order up to `highest`. An order gains the log-likelihood ratio of its whole words'
+    last states, given their histories. So a spare one gains χ²/2, and needs no other penalty.
+    """
+    states = len(cast(Values, field.states))
+    value = 0.0
+    found = []
+    for order in range(highest + 1):
+        counts = WordTables(states, order).counts(field)[0]
+        value -= conditional_entropy(counts)
+        if order:
+            value += conditional_entropy(counts.reshape(states, -1, states).sum(axis=0))
+        found.append(Likelihood(value, 0.0, float(counts.size - len(counts)), 0.0))
+    return found
+
+
+def check_stationary(field: Fields) -> None:
+    """Refuse to compare sequences as stationary ones where they plainly are not."""
+    if not field.window.placements(np.array([[0], [1]])).any():
+        return
+    pairs = WordTables(len(cast(Values, field.states)), 1).counts(field)[0]
+    if drift_p_value(pairs) < _PLAIN_DRIFT:
+        raise InputError(
+            "the sequences drift from their first states to their last, but a submodel's "
+            "likelihood takes them to be stationary; compare only full families, such as "
+            "markov(order=1) and markov(order=2)"
+        )
+
+
 class MarkovOrders:
-    """The full families' fits to one field, each computed once."""
+    """The full families' stationary fits to one field, each computed once."""
 
     def __init__(self, field: Fields) -> None:
         self._field = field

@@ -5,7 +5,7 @@ short pooled chains, a spare parameter gains more than a true likelihood would l
 tr(B(Φ,Φ)⁻¹·|V|·Cov Φ̂) grows by the same factor.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +17,12 @@ from gibbsfield.fitting.model_fit import ModelFit, ModelFitter, has_costly_gamma
 from gibbsfield.fitting.moments import Moments, moments_of
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.fitting.status import Status
-from gibbsfield.inference.chain_criteria import Likelihood, MarkovOrders
+from gibbsfield.inference.chain_criteria import (
+    Likelihood,
+    MarkovOrders,
+    check_stationary,
+    counted_likelihoods,
+)
 from gibbsfield.linalg import inverse
 from gibbsfield.model.local import LocalFunction
 from gibbsfield.model.model import Model
@@ -50,6 +55,12 @@ def information_criteria(
 ) -> dict[str, np.ndarray]:
     """Columns with a row for each model. One with no fit has NaN, and no rank."""
     orders = MarkovOrders(field)
+    full_orders = [model.words.order for model in models if model.words and model.words.is_full]
+    of_order: Callable[[int], Likelihood] = orders.full
+    if len(full_orders) == len(models):
+        of_order = counted_likelihoods(field, max(full_orders)).__getitem__
+    elif models[0].dim == 1 and not field.continuous:
+        check_stationary(field)
     searched = _searched_moments(models, field)
     rows = []
     for model in models:
@@ -57,7 +68,7 @@ def information_criteria(
         words = model.words
         if words and words.is_full:
             gamma = _gamma_of_full_chain(problem, words, field)
-            rows.append(_row(model, orders.full(words.order), gamma, Status.OK))
+            rows.append(_row(model, of_order(words.order), gamma, Status.OK))
             continue
         own, observed = searched[model]
         fit = ModelFitter(problem, field.window)(field, observed)

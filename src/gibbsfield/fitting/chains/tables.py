@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 from scipy.sparse.linalg import splu
 
 from gibbsfield.fitting.chains.law import classes, following
@@ -129,6 +129,17 @@ def gradients(histories: int, states: int) -> sparse.csr_array:
     identity = sparse.eye_array(histories, format="csr")
     starts = np.repeat(np.arange(histories), states)
     return identity[following(histories, states).ravel()] - identity[starts]
+
+
+def drift_p_value(counts: np.ndarray) -> float:
+    """Whether the words' first and last histories have one law, as in a stationary chain.
+
+    This is the test of marginal homogeneity of Stuart (1955), which is cautious for long paths.
+    """
+    of_word = counts.ravel().astype(float)
+    design = gradients(*counts.shape)
+    chi_squared = of_word @ design @ regress(np.ones((counts.size, 1)), design, of_word)[:, 0]
+    return float(special.chdtrc(max(counts.any(axis=1).sum() - 1, 1), chi_squared))
 
 
 def balance(weights: np.ndarray) -> np.ndarray:

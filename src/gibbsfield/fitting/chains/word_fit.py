@@ -9,12 +9,12 @@ from functools import cached_property
 from math import isqrt
 
 import numpy as np
-from scipy import linalg, sparse, special
+from scipy import linalg, sparse
 
 from gibbsfield.engines.tensor_train import Train, over_box, side_by_side
 from gibbsfield.fitting.chains import submodel
 from gibbsfield.fitting.chains.law import WordChain, ratios, scores
-from gibbsfield.fitting.chains.tables import WordTable, WordTables, gradients, regress
+from gibbsfield.fitting.chains.tables import WordTable, WordTables, drift_p_value
 from gibbsfield.fitting.chains.window_covariance import Averages, WindowCovariance, WindowOverlaps
 from gibbsfield.fitting.covariance import Uncertainty
 from gibbsfield.linalg import diagonal, inverse, transformed
@@ -34,6 +34,8 @@ _TIED = 1e-9  # the variance of f̂ − T beside that of f̂, where they are equ
 # What the fit makes certain gets the standard error of this many occurrences. Its 95% interval
 # then reaches 3.9 of them, as Wilson's does for a count of 0.
 _UNSEEN_OCCURRENCES = 2.0
+# A generous level for the test of drift, since a false alarm costs only a little precision.
+DRIFT_LEVEL = 0.05
 
 
 class WordProblem:
@@ -174,8 +176,8 @@ class WordFit:
 
     @property
     def shows_count_ratios(self) -> bool:
-        """Counts that no stationary table fits still give a full family's transitions."""
-        return self._words.is_full and not self._table.is_raked
+        """Counts that are not stationary still give a full family's transitions."""
+        return self._words.is_full and (not self._table.is_raked or self.drifts)
 
     @cached_property
     def transition(self) -> np.ndarray:
@@ -196,15 +198,8 @@ class WordFit:
         return np.where((step > 0) & (step < 1), trials, occurrences)
 
     @cached_property
-    def drift_p_value(self) -> float:
-        """Whether the words' first and last histories have one law, as in a stationary chain.
-
-        This is the test of marginal homogeneity of Stuart (1955), which is cautious for long paths.
-        """
-        counts = self._table.counts.ravel().astype(float)
-        design = gradients(*self.chain.step.shape)
-        chi_squared = counts @ design @ regress(np.ones((len(counts), 1)), design, counts)[:, 0]
-        return float(special.chdtrc(max(self._table.counts.any(axis=1).sum() - 1, 1), chi_squared))
+    def drifts(self) -> bool:
+        return drift_p_value(self._table.counts) < DRIFT_LEVEL
 
     def _statistics_covariance(self) -> list[np.ndarray]:
         """Of (T, f̂): on the window, and in the limit."""
