@@ -1,5 +1,6 @@
 """A chain's transitions in the command and in an analysis, under the file's own labels."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ def test_the_command_shows_transitions_and_names_the_zero(cli, genome):
     assert ["C", "G", "0", "0", "to"] in [line.split()[:5] for line in out.splitlines()]
     assert cli(*words, "markov", "--json").json["zero_transitions"] == "1→2"
     long = cli(*words, "markov(order=4)").out
-    assert "what follows A A C G, A C G A," in " ".join(long.split())
+    assert re.search(r"what follows ([ACGT ]{7}, )+[ACGT ]{7} and \d+ more", long)
     assert "the first 64 of 1,024 transitions" in long
     assert len(long.splitlines()) < 100
 

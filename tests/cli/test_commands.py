@@ -260,6 +260,10 @@ def test_each_command_knows_its_own_output(cli, field, words):
     cli(*words, "-o", "a.nc")
     xr.load_dataset("a.nc").assign_attrs(study="ising").to_netcdf("dataset.nc")
     assert "--force" in cli(*words, "-o", "dataset.nc", code=2).err
+    edited = xr.load_dataset("a.nc")
+    next(each for each in edited.values() if each.dtype.kind in "fiu").values[...] += 1
+    edited.to_netcdf("a.nc")
+    assert "--force" in cli(*words, "-o", "a.nc", code=2).err
 
 
 def test_a_failed_write_keeps_the_old_file(cli, monkeypatch):

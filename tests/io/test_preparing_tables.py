@@ -155,3 +155,52 @@ def test_a_merged_cell_fills_its_range(tmp_path, rows, merged, options, expected
     book.save(path := tmp_path / "a.xlsx")
     found = read_fields(path, **{"states": [0, 1], "dim": 2} | options).arrays
     assert_array_equal(list(found.values()), expected)
+
+
+@pytest.fixture
+def read_text(tmp_path):
+    def read_text(text, dim=1, **options):
+        (path := tmp_path / "t.csv").write_text(text.replace(" ", "\n"))
+        return list(read_fields(path, states=[0, 1], dim=dim, **options).arrays.values())
+
+    return read_text
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("plot,v 1.1,0 1.1,0 1.10,1 1.10,1", {"where": {"plot": "1.10"}}, [[1, 1]]),
+        ("id,v a,0 b,1 A,1 b,1 a,0", {"where": {"id": "a"}, "group": "id"}, [[0, 1, 0]]),
+        ("t,q,v 1,y,0 2,n,1 3,y,1 4,y,1", {"where": {"q": "y"}, "coords": "t"}, [[0, nan, 1, 1]]),
+        ("id,w1,w2,W4,w5 a,0,1,1,0", {"sequence": ["w1", "w5"]}, [[0, 1, nan, 1, 0]]),
+        ("id,x,y,z a,0,1,1 b,1,0", {"sequence": ["x", "z"]}, [[0, 1, 1], [1, 0, nan]]),
+        (
+            "id,2001,2002 a,.1,1 a,1,0",
+            {"sequence": [2001, 2002], "threshold": 0.5},
+            np.eye(2)[::-1],
+        ),
+    ],
+)
+def test_sites_keep_their_places(read_text, text, options, expected):
+    assert_array_equal(read_text(text, **options), expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        ("q,v y,0 y,0 n,1 y,0", {"where": {"q": "y"}}, "within a sequence, before line 5"),
+        ("id,q,v a,y,0 b,y,0 a,n,1 a,y,0", {"where": {"q": "y"}, "group": "id"}, "before line 5"),
+        ("plot,v 1.1,0 1.10,1", {"where": {"plot": "1.100"}}, "may mean any of"),
+        ("d0,d7,d14,d17 0,1,1,0", {"sequence": ["d0", "d17"]}, "'d17' makes the times irregular"),
+        ("x,y,z,age 0,1,1,30 0,1,1", {"sequence": ["x", "z"]}, "ragged"),
+        ("2001,2002,2003 0.1,1,1 1,0,0", {"threshold": 0.5}, "header or title.*--sequence"),
+        ("id,1990,2000,2005 a,0.1,1,1 b,1,0,0", {"threshold": 0.5}, "--sequence"),
+        ("30,60,90 0.1,1,1 1,0,0", {"threshold": 0.5}, "header or title"),
+        ("2020,, 0.2,1,1 1,0,1", {"threshold": 0.5, "dim": 2}, "header or title"),
+        ("id,y1,y2,y3 a,0,1,1 a,1,0,0", {}, "repeats itself.*--sequence"),
+        ("0,1,1,0 1,0 1,1,0", {}, "unequal length.*--sequence"),
+    ],
+)
+def test_doubtful_places_are_refused(read_text, text, options, cause):
+    with pytest.raises(InputError, match=cause):
+        read_text(text, **options)

@@ -89,6 +89,12 @@ def test_a_label_is_not_lost_to_the_default_fill_of_bytes(tmp_path):
     assert_array_equal(read(path, [0, 1], labels=[0, 255]), BITS)
 
 
+@pytest.mark.parametrize(("dtype", "fill"), [("uint8", 255), ("int8", -127)])
+def test_unwritten_bytes_are_unobserved_once_their_fill_is_named(tmp_path, dtype, fill):
+    netcdf(path := tmp_path / "a.nc", BITS.astype(dtype))
+    assert_array_equal(read(path, [0, 1], threshold=0.5, missing=fill), [*BITS, [nan] * 7])
+
+
 def test_netcdf_axes_go_by_name_and_a_part_of_a_torus_is_none(tmp_path):
     values = np.array([BITS, 1 - BITS], float)
     values[0, 1, 2] = nan
@@ -259,3 +265,10 @@ def test_no_data_in_geotiffs_and_esri_grids(tmp_path, dtype, no_data):
         with rasterio.open(path) as file:
             assert_array_equal(read(path), filled(file.read(1, masked=True)))
         assert_array_equal(read(path), expected)
+
+
+@pytest.mark.parametrize("imagej", [True, False])
+def test_a_stack_under_one_page_is_not_taken_for_its_first_slice(tmp_path, imagej):
+    tifffile.imwrite(path := tmp_path / "a.tif", np.stack([BITS] * 5), imagej=imagej, truncate=True)
+    with pytest.raises(InputError, match="a stack"):
+        read(path, [0, 1])

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gibbsfield.cli.ownership import is_ours
+from gibbsfield.cli.ownership import is_ours, mark
 from gibbsfield.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ class Destinations:
         if self.output is not None:
             with replacing(self.output) as temporary:
                 result.to_netcdf(temporary)
+                mark(temporary)
         if self.as_json:
             variables = {name: variable.values for name, variable in result.variables.items()}
             print(json.dumps(_plain(variables | {"attrs": result.attrs}), allow_nan=False))
@@ -62,8 +63,8 @@ def _check(
             raise InputError(f"{option} {path}: the name must end in {' or '.join(suffixes)}.")
         if path.exists() and not force and not is_ours(path):
             raise InputError(
-                f"{option} {path} exists, and has no mark that gibbsfield wrote it. Choose another "
-                "name, or replace it with --force."
+                f"{option} {path} exists, and is not as a gibbsfield command left it. Choose "
+                "another name, or replace it with --force."
             )
         tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:

@@ -84,13 +84,13 @@ class Cells:
         values = values.astype(np.min_scalar_type(len(used))).reshape(codes.shape)
         return Grid(values, self.words[used].tolist(), place=place, semicolons=self.semicolons)
 
-    def sequences(self, codes: np.ndarray, rows: np.ndarray, left: int) -> Grid:
-        """A grid with one sequence in each row of `codes`, which start in column `left`."""
+    def sequences(self, codes: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> Grid:
+        """A grid with one sequence in each row of `codes`, read from these rows and columns."""
         length = codes.shape[1]
 
         def place(site: tuple[int, ...]) -> str:
             row, column = divmod(site[0], length)
-            return f"{self.where(rows[row])}, column {left + column + 1}"
+            return f"{self.where(rows[row])}, column {columns[column] + 1}"
 
         parts = {self._name(line): (length,) for line in self.lines[rows].tolist()}
         return replace(self.grid(codes.ravel(), place), parts=parts)

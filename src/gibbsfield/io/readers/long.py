@@ -1,5 +1,6 @@
 """Tables with named columns: a long one has a row for each site, a wide one for each sequence."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from gibbsfield.io.readers.cells import Cells
 from gibbsfield.io.readers.grid import Grid, check_size
 from gibbsfield.io.readers.reading import Reading
 from gibbsfield.io.readers.spacing import lattice_steps
-from gibbsfield.io.readers.words import check_time_order, find, key, listing, numbers, pick
+from gibbsfield.io.readers.words import check_time_order, counted, find, key, listing, numbers, pick
 
 TITLE_ROWS = 100  # The header is looked for this far down.
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
@@ -32,13 +33,10 @@ def read(cells: Cells, name: str, options: Reading) -> dict[str, Grid]:
         [find(column, header, "column") for column in columns]
         for columns in (options.coords, options.group, options.where, options.sequence)
     )
-    rows = _chosen(cells, _body(cells, top), header, options)
+    body = _body(cells, top, ends)
+    rows = _chosen(cells, body, header, options)
     if ends:
-        if ends[0] >= ends[1]:
-            raise InputError("--sequence takes its first column, and then a later one.")
-        check_time_order(header[ends[0] : ends[1] + 1])
-        columns = range(ends[0], ends[1] + 1)
-        return {name: cells.sequences(cells.block(rows, columns), rows, columns.start)}
+        return {name: _sequences(cells, rows, header, *ends)}
     value = _value_column(header, axes + groups + conditions, options.value)
     if len({*axes, *groups, value}) <= len(axes + groups):
         raise InputError("--coords, --value and --group name a column twice; name each once.")
@@ -52,7 +50,7 @@ def read(cells: Cells, name: str, options: Reading) -> dict[str, Grid]:
         rows = rows[fields >= 0]
         fields = fields[fields >= 0]
     steps = [_steps(cells, rows, fields, axis, header[axis]) for axis in axes]
-    steps = steps or [pd.Series(fields).groupby(fields).cumcount().to_numpy()]
+    steps = steps or [_steps_in_order(cells, body, rows, fields, groups)]
     shapes, sites = _lay_out(fields, steps)
     grid = _scatter(cells, rows, sites, shapes, value, {header[i]: i for i in axes})
     return {name: replace(grid, parts=dict(zip(names, map(tuple, shapes.tolist()), strict=True)))}
@@ -88,12 +86,35 @@ def _value_column(header: list[str], keys: list[int], value: str | None) -> int:
     return others[0]
 
 
-def _body(cells: Cells, top: int) -> np.ndarray:
+def _sequences(cells: Cells, rows: np.ndarray, header: list[str], first: int, last: int) -> Grid:
+    """One a row. Where the columns are numbered, a number that is skipped is unobserved."""
+    if first >= last:
+        raise InputError("--sequence takes its first column, and then a later one.")
+    names = header[first : last + 1]
+    check_time_order(names)
+    times = counted(names)
+    if not np.isfinite(times).all():
+        times = np.arange(len(names))
+    steps, stray, spacing = lattice_steps(times, np.zeros(len(times), int))
+    if stray.any():
+        raise InputError(
+            f"column {names[stray.argmax()]!r} makes the times irregular: the usual step is "
+            f"{spacing:g}. Number the columns 1, 2, 3, …, leaving out the unobserved times."
+        )
+    check_size((len(rows), steps[-1] + 1), "Look for a mistyped number in the header.")
+    codes = np.zeros((len(rows), int(steps[-1]) + 1), np.int32)
+    codes[:, steps.astype(int)] = cells.block(rows, range(first, last + 1))
+    return cells.sequences(codes, rows, first + np.searchsorted(steps, range(codes.shape[1])))
+
+
+def _body(cells: Cells, top: int, sequence: list[int]) -> np.ndarray:
     rows = np.arange(top + 1, len(cells))
     if not rows.size:
         raise InputError(f"there are no data below the header in {cells.where(top)}.")
     # A separator at the end of a line is harmless.
     named = max(i for i, name in enumerate(cells.row(top)) if name) + 1
+    if sequence and sequence[1] == named - 1:  # Nothing follows it, so it may end early.
+        named = sequence[0] + 1
     width = int(cells.widths[top])
     widths = cells.widths[rows]
     ragged = (widths < named) | (widths > width + 1) | (cells.column(rows, width) > 0)
@@ -116,14 +137,42 @@ def _chosen(cells: Cells, rows: np.ndarray, header: list[str], options: Reading)
     for name, wanted in options.where.items():
         grid = _column(cells, rows, find(name, header, "column"))
         words = grid.words or ()
-        keys = list(map(key, words))
-        if unseen := [word for word in wanted if key(word) not in keys]:
-            raise InputError(f"no row has {name}={unseen[0]}. That column has {listing(words)}.")
-        wanted_keys = set(map(key, wanted))
-        kept &= np.array([each in wanted_keys for each in keys])[grid.values]
+        chosen = {spelling for word in wanted for spelling in _spellings(word, words, name)}
+        kept &= np.array([word in chosen for word in words])[grid.values]
     if not kept.any():
         raise InputError("no row meets all the conditions of --where together.")
     return rows[kept]
+
+
+def _spellings(wanted: str, words: Sequence[str], column: str) -> list[str]:
+    """As spelt, so that plots 1.1 and 1.10 stay apart as in --group; or else as a number."""
+    found = [word for word in words if word.casefold() == wanted.casefold()]
+    found = found or [word for word in words if key(word) == key(wanted)]
+    if not found:
+        raise InputError(f"no row has {column}={wanted}. That column has {listing(words)}.")
+    if len({word.casefold() for word in found}) > 1:
+        raise InputError(f"{column}={wanted} may mean any of {listing(found)}. Spell it as one.")
+    return found
+
+
+def _steps_in_order(
+    cells: Cells, body: np.ndarray, rows: np.ndarray, fields: np.ndarray, groups: list[int]
+) -> np.ndarray:
+    """Each chosen row's position in its sequence, where there are no coordinates."""
+    steps = pd.Series(fields).groupby(fields).cumcount().to_numpy()
+    if len(rows) == len(body):
+        return steps
+    spellings = pd.factorize(pd.Series(cells.words).str.casefold())[0]
+    owners = [spellings[cells.column(body, column)] for column in groups] or np.zeros(len(body))
+    before_choosing = pd.Series(body).groupby(owners).cumcount().to_numpy()[rows - body[0]]
+    dropped = pd.Series(before_choosing - steps)
+    if (after_gap := dropped.groupby(fields).diff() > 0).any():
+        raise InputError(
+            f"--where drops rows from within a sequence, before {cells.where(rows[after_gap][0])}. "
+            "If they are unobserved times, give a column of times with --coords, or write NA as "
+            "their values. If they belong to other sequences, name that column with --group too."
+        )
+    return steps
 
 
 def _groups(

@@ -7,11 +7,12 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from gibbsfield.errors import InputError
 from gibbsfield.io.readers.cells import Cells
 from gibbsfield.io.readers.grid import Grid, check_shape, check_size
-from gibbsfield.io.readers.reading import Reading
+from gibbsfield.io.readers.reading import UNKNOWN, Reading
 from gibbsfield.io.readers.spacing import ROUNDING
 from gibbsfield.io.readers.words import check_time_order, counted, listing, number, numbers
 
@@ -21,13 +22,21 @@ _CHANCE = 1e-3  # Below this, a pattern in a matrix's cells is taken to be no ac
 _EVEN_RUN = 4
 _SORTED_RUN = 8
 _SORTED_FRAME = 7  # In the first row and the first column together.
+_YEARS = range(1800, 2200)  # As they stand in headers and titles.
+_FAR = 10  # A heading's number may be told by being this many times any value below it.
 
 
 def read(cells: Cells, options: Reading) -> Grid:
     width = int(cells.widths.max() if cells.sheet else np.sort(cells.widths)[len(cells) // 2])
     top = next((row for row in range(len(cells)) if not _title(cells, row, width, options)), 0)
     rows = np.arange(top, len(cells))
-    cells.refuse_ragged(rows[cells.widths[rows] != width], width, "other rows have")
+    ragged = rows[cells.widths[rows] != width]
+    if options.dim == 1 and ragged.size and not cells.sheet:
+        raise InputError(
+            f"{cells.where(ragged[0])} is ragged. For sequences of unequal length, put a header "
+            "that names every column above them, and give its first and last with --sequence."
+        )
+    cells.refuse_ragged(ragged, width, "other rows have")
     check_size((len(rows), width))
     codes = cells.block(rows, range(width))
     used = np.flatnonzero(codes.any(axis=0))
@@ -41,6 +50,12 @@ def read(cells: Cells, options: Reading) -> Grid:
         header, index = 0, 1
     else:
         header, index = _frame(first_row, first_column, cells.where(top), options)
+    if not header and _is_heading(first_row, cells, codes[1:], options):
+        raise InputError(
+            f"{cells.where(top)} reads {listing(filter(None, first_row))}, which may be data or a "
+            "header or title. For one sequence a row, give its first and last columns with "
+            "--sequence. For a matrix, delete the line, or, if these are data, save it as .npy."
+        )
     codes = codes[header:, index:]
     rows = rows[header:]
     left = used[0] + index
@@ -61,7 +76,7 @@ def read(cells: Cells, options: Reading) -> Grid:
                 f"column {left + 1} is sorted, like times or names, so the rows may not be "
                 "sequences. Name the columns, and give --coords and --value, or --sequence."
             )
-        return cells.sequences(codes, rows, left)
+        return cells.sequences(codes, rows, left + np.arange(shape[1]))
     cells.refuse_gaps(rows[0], shape[1])
     if options.dim == 1:
         codes = codes.ravel()
@@ -86,6 +101,18 @@ def _title(cells: Cells, row: int, width: int, options: Reading) -> bool:
     )
 
 
+def _is_heading(row: list[str], cells: Cells, below: np.ndarray, options: Reading) -> bool:
+    """Whether a row's numbers are a lone or sorted few that are years, or unlike all the rest."""
+    words = [word for word in row if options.position(word) == UNKNOWN and word.isdecimal()]
+    is_all_numbers = set(row[1:]) <= {"", *words}  # The corner may hold a name.
+    if not (words and is_all_numbers and (_sorted(words) or sum(map(bool, row)) == 1)):
+        return False
+    if len(row) > 1 and all(number(word) in _YEARS for word in words):
+        return True
+    sizes = abs(numbers(cells.words[pd.unique(below.ravel())].tolist()))
+    return bool(0 < _FAR * np.nanmax(sizes, initial=0) < numbers(words).min())
+
+
 def _frame(row: list[str], column: list[str], where: str, options: Reading) -> tuple[int, int]:
     """How many header rows and index columns there are, from the first row and column."""
 
@@ -108,6 +135,11 @@ def _frame(row: list[str], column: list[str], where: str, options: Reading) -> t
         down = _numbering(column[1:])
         if options.dim == 1 and across and len(set(column)) == len(column):
             return 1, 1  # Sequences may have any names, in any order.
+        if options.dim == 1 and across:
+            raise InputError(
+                f"{where} is a header, but the first column repeats itself, so it may be names or "
+                "data. Give the first and last columns of the sequences with --sequence."
+            )
         if down and (across or (len(row) == 2 and not row[0])):
             return 1, 1
         axes = len(row) + len(column) >= _SORTED_FRAME and _sorted(row[1:]) and _sorted(column[1:])

@@ -51,7 +51,7 @@ def _mask(path: Path, name: str, options: Reading) -> np.ndarray:
         variable = dataset[name]
         values = variable[...]
         mask = np.ma.getmaskarray(values)
-        # A byte's default fill, 255 or -127, is often a value in use, and may be named as one.
+        # Some versions mask a byte's default fill, 255 or -127, which may be a label in use.
         if variable.dtype.itemsize == 1 and "_FillValue" not in variable.ncattrs():
             fill = netCDF4.default_fillvals[variable.dtype.str[1:]]
             if options.position(str(fill)) >= 0:

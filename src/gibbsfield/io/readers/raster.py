@@ -40,6 +40,8 @@ def read(path: Path, options: Reading) -> dict[str, Grid]:
     with warnings.catch_warnings(action="ignore", category=UserWarning), rasterio.Env():
         with DatasetReader(str(path.resolve()), driver=_DRIVERS) as image:
             names = _pages(path) if image.subdatasets else [image.name]
+            if image.driver != "PNG" and not image.subdatasets:
+                _refuse_hidden_slices(path)
             shape = (len(names), *image.shape) if len(names) > 1 else image.shape
             is_line = options.dim == 1 and len(names) == 1 and 1 in shape
             check_shape([max(shape)] if is_line else shape, options.dim)
@@ -78,6 +80,16 @@ def _pages(path: Path) -> list[str]:
         pages = [page.aspage() for page in tiff.pages]
     offsets = [page.offset for page in pages if not (page.is_reduced or page.is_mask)]
     return [f"GTIFF_DIR:off:{offset}:{path.resolve()}" for offset in offsets]
+
+
+def _refuse_hidden_slices(path: Path) -> None:
+    """ImageJ may write a stack with a single page, and GDAL then sees only the first slice."""
+    with tifffile.TiffFile(path) as tiff:
+        if (tiff.is_imagej or tiff.is_shaped) and tiff.series[0].is_truncated:
+            raise InputError(
+                "this is a stack whose slices after the first have no page of their own. Save it "
+                "as .npy, or again with tifffile.imwrite(new, tifffile.imread(old))."
+            )
 
 
 def _band(image: DatasetReader, options: Reading) -> int:

@@ -36,6 +36,7 @@ def numbers(words: Sequence[str]) -> np.ndarray:
 
 def counted(words: Sequence[str]) -> np.ndarray:
     """The numbers in names such as V1, V2; NaN where a name does not start as the first does."""
+    words = [word.casefold() for word in words]
     prefix = _PREFIX.match(words[0])
     return numbers([word.removeprefix(prefix[0]) for word in words] if prefix else words)
 
