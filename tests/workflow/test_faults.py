@@ -41,7 +41,7 @@ def test_a_corrupt_chunk_is_named_and_a_truncated_one_is_made_again(reference, f
     output = finished.gather(code=1)
     assert f"removed the damaged {chunk.relative_to(finished.folder)}" in output
     assert not finished.dataset.exists()
-    chunk.parent.mkdir(exist_ok=True)
+    chunk.parent.mkdir(parents=True, exist_ok=True)
     chunk.write_bytes(whole[:middle])
     finished.gather()
     assert finished.dataset.read_bytes() == reference.dataset.read_bytes()

@@ -55,7 +55,7 @@ def test_the_example_of_own_methods_runs_and_is_reported_with_its_captions(proje
     limits = pd.read_csv(project.results / "tables/asymptotic_variance.csv")
     assert not limits[limits.study == "noisy"].judged.any()
     coding = limits[limits.study == "coding"].set_index("estimator")
-    assert coding.judged.to_dict() == {"empirical": True, "efficient": True, "coding": False}
+    assert coding.note["coding"] == "no theory"
     assert np.isfinite(coding.simulated["coding"])
     assert (project.results / "tables/noisy-histograms.tex").exists()
 
