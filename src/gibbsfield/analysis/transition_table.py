@@ -30,7 +30,7 @@ def with_labels(result: xr.Dataset, labels: Sequence[str]) -> xr.Dataset:
 
     if "advice" in result:
         advice = result["advice"].copy()
-        advice.values.flat = [relabelled(text, names) for text in advice.values.flat]
+        advice.values.flat[:] = [relabelled(text, names) for text in advice.values.flat]
         result = result.assign(advice=advice)
     return result.assign_coords(
         {
