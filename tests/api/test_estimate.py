@@ -180,3 +180,21 @@ def test_results_survive_netcdf(field, tmp_path):
     found = gf.estimate(ISING, field, DIAGONAL)
     found.to_netcdf(tmp_path / "found.nc")
     xr.testing.assert_equal(xr.load_dataset(tmp_path / "found.nc"), found)
+
+
+def test_a_pattern_that_never_occurred_is_allowed_for_whatever_the_model_says():
+    field = np.zeros((40, 40))
+    field[::9, ::11] = 1
+    found = gf.estimate("independent(2, 2)", field, DIAGONAL).sel(estimator="empirical")
+    assert found.value == 0
+    assert found.upper > -np.log(0.025) / 39**2
+
+
+def test_a_model_of_decoupled_lattices_gets_their_pooled_fit():
+    model = gf.Model([-1, 1], {"field": "x[0,0]", "coupling": "x[0,0]*x[0,2] + x[0,0]*x[2,0]"})
+    field = gf.sample(model, [0, 0.2], (40, 40), seed=1).values[0]
+    lattices = [field[i::2, j::2] for i in (0, 1) for j in (0, 1)]
+    right = gf.estimate(ISING, lattices, "x[0,0]", pool=True, intervals=False)
+    found = gf.estimate(model, field, "x[0,0]", intervals=False)
+    assert found.status == "ok"
+    assert (abs(found.theta - right.theta) < 1e-4).all()

@@ -68,7 +68,7 @@ def test_a_narrow_continuous_law_is_fitted(stiffness):
 
 
 def test_constant_continuous_data_have_no_fit():
-    found = gf.estimate("sieve(2, 1)", np.full(200, 0.3), "x[0]*x[2]")
+    found = gf.estimate("sieve(2, 1)", np.full(200, 0.3), "x[0]*x[2]", intervals=False)
     assert found.status.item() in ("no_solution", "not_converged")
 
 

@@ -143,3 +143,32 @@ def test_all_spellings_agree_on_a_field_with_no_fit():
         ("ising", 2 * field - 1),
     ):
         assert gf.estimate(model, data, "x[0,0]*x[1,1]").status == "no_solution"
+
+
+@pytest.mark.parametrize(("dim", "low"), [(2, 10), (2, 100), (1, 2000)])
+def test_states_far_from_zero_change_neither_the_theory_nor_the_fit(dim, low):
+    ising, theta = gf.ising(dim), [0.1, 0.15]
+    equal = "x[0,0]==x[1,1]" if dim == 2 else "x[0]==x[2]"
+    shifted = gf.Model([low, low + 1], ising.potential)
+    # The spin is 2x − (2·low + 1).
+    mapped = [2 * theta[0] - 4 * dim * theta[1] * (2 * low + 1), 4 * theta[1]]
+    right, found = gf.theory(ising, theta, equal), gf.theory(shifted, mapped, equal)
+    for name in ("mean", "var_empirical", "var_efficient"):
+        error = np.hypot(right[f"{name}_error"], found[f"{name}_error"])
+        assert abs(found[name] - right[name]) < 4 * error < 1e-4
+    field = gf.sample(ising, theta, SHAPES[dim], seed=2).values[0].astype(float)
+    right, found = (
+        gf.estimate(ising, field, equal),
+        gf.estimate(shifted, low + (field + 1) / 2, equal),
+    )
+    assert_allclose(found.value, right.value, atol=1e-7)
+    assert_allclose(found.stderr, right.stderr, rtol=2 * STDERR_NOISE)
+
+
+def test_an_interval_far_from_zero_changes_no_theory():
+    potential = {"a": "x[0,0]", "b": "x[0,0]*x[0,1] + x[0,0]*x[1,0]"}
+    right = gf.theory(gf.Model(gf.Interval(0, 1), potential), [-1, 0.6], {"f": "x[0,0]"})
+    found = gf.theory(gf.Model(gf.Interval(40, 41), potential), [-97, 0.6], {"f": "x[0,0] - 40"})
+    for name in ("mean", "var_empirical"):
+        error = np.hypot(right[f"{name}_error"], found[f"{name}_error"])
+        assert abs(found[name] - right[name]) < 4 * error < 1e-3

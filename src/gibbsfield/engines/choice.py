@@ -5,14 +5,19 @@ from collections.abc import Sequence
 from gibbsfield.engines.base import Engine
 from gibbsfield.engines.ctmrg.engine import CornerEngine
 from gibbsfield.engines.monte_carlo import MonteCarloEngine
+from gibbsfield.engines.rebased import RebasedEngine
 from gibbsfield.engines.transfer import TransferEngine
 from gibbsfield.errors import InputError
 from gibbsfield.model.cliques import degree
 from gibbsfield.model.local import LocalFunction
 from gibbsfield.model.model import Model
 from gibbsfield.model.smoothness import is_opaque
+from gibbsfield.model.standard_form import standard_form
 
 _MOST_SITES = 5  # of one term on an interval; its table on the nodes grows as a power of them
+# A potential's range over its distance from the others, past which the engine for d = 1 or 2 would
+# lose digits to cancellation. The Ising model has 3, and with states 10 and 11 it has 120.
+_MOST_CANCELLATION = (3000, 30)
 
 
 def _quadrature_works(model: Model, statistics: Sequence[LocalFunction]) -> bool:
@@ -30,9 +35,25 @@ def choose_engine(
 ) -> Engine:
     if name not in ("auto", "monte_carlo"):
         raise InputError(f"engine must be 'auto' or 'monte_carlo', not {name!r}")
-    if name == "auto" and _quadrature_works(model, statistics):
-        if model.dim == 1:
-            return TransferEngine(model, statistics, seed)
-        if model.dim == 2 and (corner := CornerEngine(model, statistics, seed)).reaches():
-            return corner
-    return MonteCarloEngine(model, statistics, seed)
+    if name == "monte_carlo" or model.dim > 2 or not _quadrature_works(model, statistics):
+        return MonteCarloEngine(model, statistics, seed)
+    engine = _deterministic(model, statistics, seed)
+    if engine is None:
+        return MonteCarloEngine(model, statistics, seed)
+    form = standard_form(model)
+    if form is not None:
+        cancellation = (engine.ranges[: len(model.basis)] / form.own_spreads).max()
+        if cancellation > _MOST_CANCELLATION[model.dim - 1]:
+            return RebasedEngine(
+                form,
+                _deterministic(form.model, statistics, seed)
+                or MonteCarloEngine(form.model, statistics, seed),
+            )
+    return engine
+
+
+def _deterministic(model: Model, statistics: Sequence[LocalFunction], seed: int) -> Engine | None:
+    if model.dim == 1:
+        return TransferEngine(model, statistics, seed)
+    corner = CornerEngine(model, statistics, seed)
+    return corner if corner.reaches() else None

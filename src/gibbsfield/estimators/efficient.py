@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from gibbsfield.engines.theory_at_theta import Limit
 from gibbsfield.estimators.base import Estimate, estimator
 from gibbsfield.estimators.batch import Batch
@@ -9,7 +11,9 @@ from gibbsfield.fitting.asymptotics import Asymptotics
 
 
 def _limit(asymptotics: Asymptotics) -> Limit:
-    return asymptotics.consistent(lambda run: run.bound)
+    # In the span the bound is B(f,f), also where a strong field leaves B(Φ,Φ) singular.
+    in_span = asymptotics.problem.in_span
+    return asymptotics.consistent(lambda run: np.where(in_span, run.variance, run.bound))
 
 
 def _limit_if_misspecified(asymptotics: Asymptotics) -> Limit:

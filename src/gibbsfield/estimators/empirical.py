@@ -7,8 +7,12 @@ from gibbsfield.estimators.base import Estimate, estimator
 from gibbsfield.estimators.batch import Batch
 from gibbsfield.fitting.asymptotics import Asymptotics
 from gibbsfield.model.local import LocalFunction, total_span
+from gibbsfield.model.smoothness import bounds
 from gibbsfield.windows.fields import Fields
 from gibbsfield.windows.series_stderr import spread
+
+# A pattern that never occurred may well be expected 3.7 times, which is two of these.
+_UNSEEN_OCCURRENCES = 1.9
 
 
 def _limit(asymptotics: Asymptotics) -> Limit:
@@ -37,9 +41,12 @@ def empirical(batch: Batch) -> Estimate:
         return Estimate(value, stderr, dof)
     modelled = batch.fit.uncertainty
     never_varied = np.isnan(stderr)
+    unseen = np.zeros(len(functions))
+    if never_varied.any():
+        unseen = np.array([_unseen_stderr(batch.observed, f) for f in functions])
     return Estimate(
         value,
-        stderr=np.where(never_varied, modelled.empirical_stderr, stderr),
+        stderr=np.where(never_varied, np.maximum(modelled.empirical_stderr, unseen), stderr),
         dof=np.where(never_varied, np.inf, dof),
         stderr_asymptotic=modelled.empirical_stderr_asymptotic,
     )
@@ -49,3 +56,12 @@ def _stderr(fields: Fields, function: LocalFunction) -> tuple[np.ndarray, np.nda
     placed = [fields.window.placements(term.offsets) for term in function.terms]
     support = np.logical_or.reduce(placed)
     return spread(fields, fields.deviations(function.terms), support, total_span([function]))
+
+
+def _unseen_stderr(fields: Fields, function: LocalFunction) -> float:
+    """The least that is right whatever the model says: that of isolated occurrences (Poisson)."""
+    steps = [
+        np.ptp(bounds(term, fields.states)) / fields.window.placements(term.offsets).sum()
+        for term in function.terms
+    ]
+    return _UNSEEN_OCCURRENCES * max(steps)

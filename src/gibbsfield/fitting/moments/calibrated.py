@@ -13,6 +13,7 @@ from numpy.polynomial import legendre
 from gibbsfield.errors import InputError
 from gibbsfield.model.cliques import Cliques
 from gibbsfield.model.local import LocalFunction
+from gibbsfield.model.standard_form import legendre_norms, pure_series
 from gibbsfield.model.states import Interval
 from gibbsfield.windows.fields import Fields
 
@@ -31,13 +32,10 @@ class CalibratedMoments:
         cliques = Cliques(potentials, interval)
         self._interval = interval
         self._dim = cliques.dim
-        constants = [potential.constant for potential in potentials]
-        self._constant = constants + cliques.site[:, 0] + cliques.pair[:, :, 0, 0].sum(axis=1)
-        # Orthonormal polynomials, with all that a pair holds of a single site moved to the site.
-        norms = (2 * np.arange(1, cliques.site.shape[1]) + 1) ** -0.5
-        ends = (cliques.pair[:, :, 1:, 0] + cliques.pair[:, :, 0, 1:]).sum(axis=1)
-        site = (cliques.site[:, 1:] + ends) * norms
-        pair = cliques.pair[:, :, 1:, 1:] * np.outer(norms, norms)
+        self._constant, parts = pure_series(potentials, cliques)
+        site, *pairs = parts.values()
+        pair = np.stack(pairs, axis=1)
+        norms = legendre_norms(site.shape[1])
 
         unit_site, unit_pair = _orthonormalised(site, pair)
         vectors = [unit_site, unit_pair, unit_pair.swapaxes(-1, -2)]
