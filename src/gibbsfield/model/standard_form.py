@@ -66,7 +66,7 @@ def standard_form(model: Model) -> StandardForm | None:
         return None
     constants, parts = found
     coordinates = np.hstack([part.reshape(len(constants), -1) for part in parts.values()])
-    return StandardForm(model, constants, np.linalg.qr(coordinates.T, mode="r").T, parts)
+    return StandardForm(model, constants, np.linalg.qr(coordinates.T).R.T, parts)
 
 
 def _pure_tables(model: Model, states: Values) -> tuple[np.ndarray, Parts] | None:
