@@ -9,12 +9,13 @@ studies:
     title: Ising
     model: ising
     theta:
-      - {field: 0, coupling: [-0.26, -0.21, -0.16, -0.09, 0, 0.09, 0.16, 0.21, 0.26]}
-      - {field: 0.3, coupling: [-0.24, -0.18, -0.12, -0.06, 0, 0.06, 0.12, 0.18, 0.24]}
+      - {field: 0, coupling: [-0.26, -0.21, -0.16, -0.1, 0, 0.1, 0.16, 0.21, 0.26]}
+      - {field: 0.3, coupling: [-0.24, -0.16, -0.08, 0, 0.08, 0.16, 0.24]}
     statistics:
       neighbours: "x[0,0]*x[0,1] + x[0,0]*x[1,0]"
       diagonal: "x[0,0]*x[1,1]"
       plaquette: "x[0,0]*x[0,1]*x[1,0]*x[1,1]"
+    sides: [32, 96, 768]
     precision: 0.002
     show: [variance, convergence, qq, fields]
 
@@ -31,20 +32,21 @@ studies:
   - name: second_order
     title: Second-order Ising
     model: second_order
-    theta: {field: 0.3, near: [-0.16, -0.08, 0, 0.08, 0.16], far: 0.05}
+    theta: {field: 0.3, near: [-0.12, -0.06, 0, 0.06, 0.12], far: 0.05}
     statistics:
       lag_two: "x[0,0]*x[0,2]"
       plaquette: "x[0,0]*x[0,1]*x[1,0]*x[1,1]"
+    sides: [32, 96, 768]
     precision: 0.002
     show: [variance]
 
   - name: cubic
     title: Ising in three dimensions
     model: ising(dim=3)
-    theta: {field: 0.3, coupling: [-0.1, 0, 0.1]}
-    statistics: {spin: "x[0,0,0]", diagonal: "x[0,0,0]*x[0,1,1]"}
+    theta: {field: 0.1, coupling: [-0.12, -0.08, -0.04, 0, 0.04, 0.08, 0.12]}
+    statistics: {pair: "x[0,0,0]*x[0,0,1]"}
     boundary: periodic
-    sides: [8, 16]
+    sides: [10, 18]
     precision: 0.01
     tolerance: 0.003
     show: [variance]

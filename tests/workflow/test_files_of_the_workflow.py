@@ -7,11 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from study.in_process import make
 from workflow.project import ROOT
 
 from gibbsfield.errors import InputError
-from gibbsfield.study import config, scaffold
+from gibbsfield.study import config, scaffold, summary
+from gibbsfield.study.design import Design
 from gibbsfield.study.plan import plan
+from gibbsfield.study.simulation import Simulation
 
 
 def test_the_schema_is_that_of_the_config():
@@ -64,3 +67,29 @@ def test_the_example_of_own_methods_runs_and_is_reported_with_its_captions(proje
     for shown in ("coding-histograms.png", "coding-estimators.csv", "finite_windows.csv"):
         assert shown in report
     assert "errors on the largest window" in report
+
+
+def light_studies():
+    paths = set(ROOT.glob("workflow/configs/*")) - {ROOT / "workflow/configs/paper.yaml"}
+    return [each for path in sorted(paths) for each in yaml.safe_load(path.read_bytes())["studies"]]
+
+
+@pytest.mark.parametrize("study", light_studies(), ids=lambda study: study["name"])
+def test_each_light_study_runs_at_a_small_size(study, tmp_path, monkeypatch):
+    """At its first θ and on one side, with a short pilot and a rough theory."""
+    monkeypatch.setattr(Simulation, "pilot_replicates", lambda *_: 64)
+    design = Design(config.Study.model_validate(study), seed=1)
+    small = study | {
+        "name": "a",
+        "theta": dict(zip(design.model.parameters, design.thetas[0], strict=True)),
+        "sides": [next(side for side in design.sides if side >= 16)],
+        "precision": None,
+        "replicates": 64,
+        "tolerance": 0.1,
+    }
+    summary.summarise(make(tmp_path, small), tmp_path / "summary.nc")
+    measured = summary.load(tmp_path / "summary.nc")
+    assert (measured.scaled_variance > 0).all()
+    empirical = measured.sel(estimator="empirical")
+    # The empirical estimator is unbiased on any window, and under any fitted model.
+    assert (abs(empirical.bias) < 4.5 * np.hypot(empirical.bias_mcse, empirical.target_error)).all()

@@ -16,6 +16,7 @@ studies:
       neighbours: "x[0,0]*x[0,1] + x[0,0]*x[1,0]"
       diagonal: &diagonal "x[0,0]*x[1,1]"
       plaquette: &plaquette "x[0,0]*x[0,1]*x[1,0]*x[1,1]"
+    sides: [32, 96, 768]
     precision: 0.001
     show: [variance, convergence, gain_map, qq, fields]
 
@@ -38,16 +39,16 @@ studies:
       diagonals: "x[0,0]*x[1,1] + x[0,1]*x[1,0]"
       lag_two: &lag_two "x[0,0]*x[0,2]"
       plaquette: *plaquette
+    sides: [32, 96, 768]
     precision: 0.002
 
   - name: cubic
     title: Ising in three dimensions
     model: ising(dim=3)
-    theta: {field: 0.05, coupling: [0.05, 0.1, 0.15]}
-    statistics: {spin: "x[0,0,0]", diagonal: "x[0,0,0]*x[0,1,1]"}
+    theta: {field: 0.1, coupling: [-0.12, -0.08, -0.04, 0, 0.04, 0.08, 0.12]}
+    statistics: {spin: "x[0,0,0]", pair: "x[0,0,0]*x[0,0,1]"}
     boundary: periodic
-    sides: [10, 16]
-    precision: 0.01
+    precision: 0.005
     tolerance: 0.002
     show: [variance, convergence]
 

@@ -78,7 +78,7 @@ studies:
   - name: sphere_bias
     title: The bias of the sphere estimator
     model: ising
-    theta: {direction: {coupling: 1}, gamma: [0.2, 0.4, 0.6, 0.8, 0.95]}
+    theta: {direction: {coupling: 1}, gamma: [0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 0.95]}
     statistics: {antidiagonal: "x[0,1]*x[1,0]"}
     estimators: [empirical, plugin, sphere]
     sides: [64]

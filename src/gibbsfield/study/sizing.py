@@ -52,10 +52,10 @@ _MOST_PILOT_REPLICATES = 1024
 _MARGIN = 8
 _SITES_A_REPLICATE = 4000
 # With control variates, a patch of about so many sites is worth one plain replicate. By dimension,
-# with no dependence and at γ = 1, as measured on Ising models.
-_PATCH = {1: (20, 60), 2: (130, 220), 3: (650, 2000)}
+# as measured on Ising models, for the least precise of a few limits.
+_PATCH = {1: 35, 2: 330, 3: 2000}
 _STRONGEST = 1.4  # γ at the planar Ising model's transition
-_PATCH_GROWTH = 4  # the power of γ
+_PATCH_GROWTH = 4  # the power of γ, beyond Dobrushin's region
 
 
 def _is_nearly_linear(simulation: Simulation) -> bool:
@@ -107,8 +107,8 @@ def typical_variances(simulation: Simulation, gamma: float, sides: Sequence[int]
     plain = np.full(len(sides), 2.0)  # that of a χ² with one degree of freedom
     if not _is_nearly_linear(simulation):
         return plain
-    weak, strong = _PATCH[min(simulation.model.dim, max(_PATCH))]
-    patch = weak + (strong - weak) * min(gamma, _STRONGEST) ** _PATCH_GROWTH
+    growth = np.clip(gamma, 1, _STRONGEST) ** _PATCH_GROWTH
+    patch = growth * _PATCH[min(simulation.model.dim, max(_PATCH))]
     return plain * np.minimum(1, patch / np.array([simulation.sites(side) for side in sides]))
 
 

@@ -20,6 +20,9 @@ _DRAWING_SECONDS = 1.0  # a figure in two formats
 # For the planar Ising model. `relative_engine_cost` scales them.
 _THEORY_SECONDS = 0.15
 _SURROGATE_SECONDS = 0.15  # an estimator's interpolant, at one θ and side
+_SIMULATED_SURROGATE_SECONDS = 5.0  # the same in three dimensions, unscaled
+# For the estimators whose own limits cost more than the rest of the theory, beyond chains.
+_LIMIT_SECONDS = {"plugin": 4.0, "pseudo": 0.5}
 
 # To update one site once.
 _CONTINUOUS_UPDATE = 6e-8
@@ -33,7 +36,8 @@ _SLOWING_POWER = 10
 _GAMMA_AT_TRANSITION = 1.41
 # For each site of a replicate.
 _CHAIN_SITE = 1e-8
-_COUNTING_SITE = 5e-9  # with the control variates
+_COUNTING_SITE = 6e-9  # with the control variates, in the plane
+_COUNTING_GROWTH = 5  # beyond it, where a tile has more neighbours
 _INTERVAL_SITE = 2e-8  # for each statistic
 _GENERATOR_SITE = 3e-8  # a user's function, and checking what it returns
 _CONTINUOUS_ESTIMATORS = 10  # times their cost on finite states
@@ -58,7 +62,9 @@ def relative_engine_cost(design: Design) -> float:
 
 
 def theory_seconds(design: Design) -> float:
-    return _THEORY_SECONDS * relative_engine_cost(design)
+    labels = design.estimator_labels if design.model.dim > 1 else []
+    limits = sum(_LIMIT_SECONDS.get(label.partition("(")[0], 0.0) for label in labels)
+    return _THEORY_SECONDS * relative_engine_cost(design) + limits
 
 
 def _field_seconds(design: Design, theta: Theta, side: int) -> float:
@@ -75,7 +81,8 @@ def _field_seconds(design: Design, theta: Theta, side: int) -> float:
     sweeps = _LEAST_SWEEPS + _SWEEPS_AT_GAMMA_ONE * growth
     margin = 0 if design.periodic else 2 * sweeps**0.5  # influence spreads like a random walk
     updates = prod(length + margin for length in shape) * sweeps
-    return updates * update + prod(shape) * _COUNTING_SITE
+    counting = _COUNTING_SITE * _COUNTING_GROWTH ** min(model.dim - 2, 1)
+    return updates * update + prod(shape) * counting
 
 
 def setup_seconds(design: Design, theta: Theta, side: int) -> float:
@@ -84,6 +91,8 @@ def setup_seconds(design: Design, theta: Theta, side: int) -> float:
     if not surrogates:
         return 0.0
     pilot = design.pilot_replicates(side) * _field_seconds(design, theta, side)
+    if design.model.dim > 2:
+        return pilot + surrogates * _SIMULATED_SURROGATE_SECONDS
     return pilot + surrogates * _SURROGATE_SECONDS * relative_engine_cost(design)
 
 
