@@ -126,6 +126,8 @@ def needs(batch, *, weight):
         (lambda batch: gf.Estimate([[0.0]], theta=[0, 0]), r"theta as \[replicate, parameter\]"),
         (lambda batch: batch.mean_at([0, 0]), r"θ must be \[replicate, parameter\]"),
         (lambda batch: 1 / 0, r"test_own_estimators\.py, line \d+: ZeroDivisionError"),
+        (lambda batch: gf.Estimate([[0.0]], stderr=[[-1.0]]), "negative stderr, -1"),
+        (lambda batch: gf.Estimate([[0.0]], stderr=[[1.0]], dof=-2), "negative dof, -2"),
         (circular, "its own value"),
         (efficient, "built-in"),
         (needs, "weight"),

@@ -139,7 +139,16 @@ class Estimator:
             if name in ("dof", "error") and np.isscalar(part):
                 continue
             parts[name] = self._array(name, part, other_sizes.get(name, by_statistic))
-        return replace(estimate, **parts)
+        checked = replace(estimate, **parts)
+        self._check_signs(checked)
+        return checked
+
+    def _check_signs(self, estimate: Estimate) -> None:
+        """NaN passes, since it says that there is none."""
+        for name in ("stderr", "stderr_asymptotic", "theta_stderr", "error", "dof"):
+            part = getattr(estimate, name)
+            if part is not None and np.any(np.less(part, 0)):
+                raise InputError(f"{self.label} gave a negative {name}, {np.nanmin(part):g}")
 
     def _array(self, name: str, part: Any, sizes: dict[str, int]) -> np.ndarray:
         shape = tuple(sizes.values())
