@@ -17,6 +17,7 @@ from gibbsfield.study.summary.limits import TOO_SMALL, ZERO_BOUND
 FAMILY_LEVEL = 0.001  # the chance that a correct run fails
 _MOST_NAMED = 5  # failing rows; the table has the rest
 _THETA_CHARACTERS = 50  # a model with many parameters would fill the screen
+_RARE = 0.01  # fewer stand-ins than this share are left to the table
 _NEGLIGIBLE = 0.1  # the theory's error, over the simulation's, that adds under 1% to their total
 
 
@@ -45,7 +46,7 @@ def judge(table: pd.DataFrame) -> Verdict:
     judged = table[table.judged]
     if judged.empty:
         opening = "NOT JUDGED: no simulated limit can be held to the theory."
-        return Verdict(True, _text([opening, *_not_judged(table), *_out_of_reach(table)]))
+        return Verdict(True, _text([opening, *_remarks(table)]))
     # A limit that could not be computed is the worst of mismatches.
     size = judged.z.abs().fillna(np.inf).sort_values(ascending=False, kind="stable")
     bound = threshold(len(judged))
@@ -65,7 +66,7 @@ def judge(table: pd.DataFrame) -> Verdict:
     ]
     if beyond := judged.beyond_dobrushin.sum():
         lines.append(f"Judged beyond Dobrushin's region, at γ ≥ 1: {beyond}.")
-    lines += _not_judged(table) + _out_of_reach(table)
+    lines += _remarks(table)
     if failures:
         lines.append(
             "The run is complete, and this is its result. "
@@ -94,6 +95,21 @@ def _describe(row: pd.Series) -> str:
         f"simulated {with_error(row.simulated, row.mcse)}, "
         f"theory {with_error(row.theory, theory_error)}, z = {row.z:+.2f}"
     )
+
+
+def _remarks(table: pd.DataFrame) -> list[str]:
+    return _not_judged(table) + _stand_ins(table) + _out_of_reach(table)
+
+
+def _stand_ins(table: pd.DataFrame) -> list[str]:
+    shares = table.groupby("estimator").missing_share.max().nlargest(_MOST_NAMED)
+    named = [f"{label} (up to {share:.0%})" for label, share in shares.items() if share >= _RARE]
+    if not named:
+        return []
+    return [
+        f"The empirical value stands in for replicates that have none: {', '.join(named)}. "
+        "See the column missing_share."
+    ]
 
 
 def _not_judged(table: pd.DataFrame) -> list[str]:

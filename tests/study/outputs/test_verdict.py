@@ -133,7 +133,7 @@ def test_the_theorys_error_enters_z(summary):
         ("too few sides", lambda s: s.isel(side=[1, 2])),
         ("strip or mask", lambda s: s.assign(sites=s.sites - 5)),
         ("shifted theta", lambda s: with_config(s, shift={"a": 1})),
-        ("own generator", lambda s: with_config(s, generator="methods:noisy")),
+        ("own generator", lambda s: with_config(s.isel(side=[2]), generator="methods:noisy")),
         ("no theory", lambda s: s.assign(limit_variance=np.nan * s.limit_variance)),
         ("zero bound", lambda s: s.assign(limit_variance=0 * s.limit_variance)),
         ("too few replicates", lambda s: s.assign(scaled_variance_mcse=s.scaled_variance / 5)),

@@ -38,7 +38,8 @@ COMBINED_CAPTIONS = {
     "asymptotic_variance": _as_rst(
         """The limit of |V|·Var for each θ, statistic and estimator. `simulated` is extrapolated
         over the window sides from the replicates alone. `z` is its distance from `theory` in
-        standard errors. `note` says why the verdict leaves a row out."""
+        standard errors. `note` says why the verdict leaves a row out. `missing_share` is the
+        largest share of a side's replicates for which the empirical value stands in."""
     ),
     "finite_windows": _as_rst(
         """Bias, |V|·Var, mean squared error, gain and coverage at each window side. The gain is

@@ -17,7 +17,10 @@ from gibbsfield.study.summary import Pathlike, load
 from gibbsfield.study.summary.settings import beyond_dobrushin
 
 # The columns that the printed tables have no room for.
-_UNPRINTED_LIMITS = ("theory_error", "plain", "plain_mcse", "left_out", "judged", "out_of_reach")
+_UNPRINTED_LIMITS = (
+    *("theory_error", "plain", "plain_mcse", "left_out"),
+    *("judged", "out_of_reach", "missing_share"),
+)
 _UNPRINTED_WINDOWS = (
     *("replicates", "mse", "mse_mcse", "sites"),
     *("theory", "intervals", "intervals_missing"),
@@ -66,6 +69,7 @@ def asymptotic_variance(summary: xr.Dataset) -> pd.DataFrame:
         judged="judged",
         note="note",
         out_of_reach="out_of_reach",
+        missing_share="missing_share",
     )
     return _among_studies(frame, summary)
 

@@ -8,6 +8,7 @@ from gibbsfield.study.summary.settings import setting
 
 TOO_SMALL = "windows too small"
 ZERO_BOUND = "zero bound"
+NO_VALUES = "mostly no value"
 
 _NOISY = 0.1  # past this relative error of one side's variance, z is far from normal
 _FEWEST_COUNTS = 100  # of replicates or of occurrences; fewer have a relative error past _NOISY
@@ -15,6 +16,7 @@ _ERRORS_FROM_ZERO = 3  # a variance within so many of its own errors of zero may
 # What the fit leaves out is known only roughly. Past this share of the limit, and past the noise,
 # the sides are too small for |V|·Var to be near the fitted polynomial.
 _UNSETTLED = 0.01
+_MOSTLY = 0.5  # past this share of stand-ins, a variance is more the empirical estimator's
 _ROUNDING = 1e-10  # the share of the largest variance that rounding may leave of a zero one
 
 
@@ -33,10 +35,10 @@ def _design_note(summary: xr.Dataset) -> str:
     terms = limit_fit.fitted_terms(summary.sizes["axis"], extrapolation.is_periodic(summary))
     reasons = {
         "check is off": not summary.attrs["check"],
+        "own generator": setting(summary, "generator"),
         "too few sides": summary.sizes["side"] < terms,
         "strip or mask": not (cubes and unmasked),
         "shifted theta": setting(summary, "shift"),
-        "own generator": setting(summary, "generator"),
     }
     return next((note for note, holds in reasons.items() if holds), "")
 
@@ -58,6 +60,13 @@ def compare(summary: xr.Dataset) -> xr.Dataset:
     mcse = np.hypot(noise, left_out)
     weights = extrapolation.estimator_weights(summary)
     plain, plain_mcse = extrapolation.extrapolate(summary, "plain_variance", weights)
+    # The empirical value stands in for a missing one, and one side of those spoils the limit.
+    shares = summary["missing"] / summary["replicates"]
+    missing_share = shares.where(weights != 0, 0).max("side").transpose(*simulated.dims)
+    is_own = missing_share <= _MOSTLY
+    simulated, mcse, left_out, plain, plain_mcse = (
+        column.where(is_own) for column in (simulated, mcse, left_out, plain, plain_mcse)
+    )
     theory = summary["limit_variance"]
     zero = vanishing(summary)
     reasons = {
@@ -69,6 +78,7 @@ def compare(summary: xr.Dataset) -> xr.Dataset:
     note = np.select([holds.values for holds in reasons.values()], list(reasons), "").astype(object)
     if design_note := _design_note(summary):
         note[...] = design_note
+    note[~is_own.transpose(*theory.dims).values] = NO_VALUES
     return xr.Dataset(
         {
             "simulated": simulated,
@@ -78,6 +88,7 @@ def compare(summary: xr.Dataset) -> xr.Dataset:
             "plain_mcse": plain_mcse,
             "ratio": (simulated / theory).where(~zero),
             "z": (simulated - theory) / np.hypot(mcse, summary["limit_variance_error"]),
+            "missing_share": missing_share,
             "note": (theory.dims, note),
         }
     ).drop_attrs()
