@@ -35,3 +35,15 @@ def test_a_failure_shows_the_end_of_its_log(tmp_path, capsys):
     printed = capsys.readouterr().err
     assert "the cause" in printed
     assert printed.count("\n") < 80
+
+
+def test_ctrl_c_is_not_reported_as_a_failure(tmp_path, capsys):
+    (tmp_path / "a.log").write_text("Traceback\nKeyboardInterrupt\n")
+    progress = Progress()
+    progress.filter(record(event=LogEvent.WORKFLOW_STARTED))
+    failure = {"rule_name": "simulate", "log": [str(tmp_path / "a.log")]}
+    for _ in range(2):
+        progress.filter(record(logging.ERROR, event=LogEvent.JOB_ERROR, **failure))
+    assert not progress.filter(record(logging.ERROR))
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("Interrupted.")

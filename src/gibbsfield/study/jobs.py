@@ -135,6 +135,9 @@ def whole_process() -> Iterator[None]:
     except _EXPECTED_ERRORS as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)
+    except KeyboardInterrupt:
+        print("KeyboardInterrupt", file=sys.stderr)  # by which the run tells it from a failure
+        sys.exit(1)
     except Exception:
         print_exc()
         sys.exit(1)

@@ -53,7 +53,16 @@ def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
     if frame.off_scale.any():
         keys["ratio off the scale"] = _OFF_SCALE
     sheet, panels = layouts.points_over_curves(
-        study, frame, "position", "simulated", "mcse", keys=keys, strips=True, aspect=0.62
+        study,
+        frame,
+        "position",
+        "simulated",
+        "mcse",
+        dodge=True,
+        lone_width=_LONE_WIDTH,
+        keys=keys,
+        strips=True,
+        aspect=0.62,
     )
     sheet.label("", layouts.variance_label(study))
     for strip in sheet.strips[:: sheet.columns]:

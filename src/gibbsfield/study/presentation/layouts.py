@@ -58,13 +58,15 @@ def points_over_curves(
     y: str,
     error: str,
     dodge: bool = False,
+    lone_width: float = 0,
     keys: Looks | None = None,
     **options: Any,
 ) -> tuple[Sheet, list[tuple[Axes, pd.DataFrame]]]:
     """Simulated points over the theory's curves, from a frame made by `curves.with_curves`.
 
     `dodge` sets the estimators' points apart, but not those on a sloping curve, which would seem
-    to miss it. `keys` are further ones for the legend, and `options` go to the `Sheet`.
+    to miss it. `lone_width` then stands for the length of a sweep of one θ. `keys` are further
+    ones for the legend, and `options` go to the `Sheet`.
     """
     looks = estimator_looks(study)
     own_keys: Looks = {}
@@ -89,13 +91,14 @@ def points_over_curves(
             # Where estimators tie, the later one is dashed and smaller, so that both show.
             tied = any(np.allclose(points.theory, other, rtol=_TIED) for other in earlier)
             earlier.append(points.theory.to_numpy())
+            sloping = np.ptp(points.theory) >= _FLAT * points[error].min()
+            width = np.ptp(points[x]) or lone_width
+            shift = shifts[label] * width if dodge and not sloping else 0
             if curve.theory.notna().any():
                 _curve(axes, curve, x, looks[label], dashed=tied)
             else:
-                axes.plot(points[x], points.theory, **coloured(_DASH, looks[label]))
+                axes.plot(points[x] + shift, points.theory, **coloured(_DASH, looks[label]))
             look = looks[label] | {"markersize": 2.2 if tied else 3.2}
-            sloping = np.ptp(points.theory) >= _FLAT * points[error].min()
-            shift = shifts[label] * np.ptp(points[x]) if dodge and not sloping else 0
             beyond = points.theta.isin(beyond_dobrushin(study))
             for chosen, mark in (points[~beyond], look), (points[beyond], look | HOLLOW):
                 marks.bars(axes, chosen[x] + shift, chosen[y], chosen[error], mark, joined=False)

@@ -18,6 +18,7 @@ _LOG_LINES = 12  # of a failed job: enough for the end of a traceback
 _FAILURES_SHOWN = 5  # when every job fails, it is mostly for one reason
 # Snakemake reports a failed command in these too, with its whole text and no cause.
 _COMMAND_ERRORS = ("RuleException", "CalledProcessError")
+_STOPPING = "Terminating processes on user request"  # what Snakemake logs at Ctrl-C
 
 
 def duration(seconds: float) -> str:
@@ -39,6 +40,7 @@ class Progress(logging.Filter):
         self._jobs_done = 0
         self._work_done = 0.0
         self._failures = 0
+        self._interrupted = False
         self._warnings: set[str] = set()
         self._started = self._shown_at = clock()
         self._shown_share = 0.0
@@ -58,6 +60,10 @@ class Progress(logging.Filter):
             self._finished(vars(record)["job_id"])
         elif event == LogEvent.JOB_ERROR:
             self._failed(vars(record))
+            return False
+        if _STOPPING in str(record.msg):
+            self._interrupt()
+        if self._interrupted:
             return False
         if getattr(record, "exception", None) in _COMMAND_ERRORS:
             return False
@@ -84,23 +90,36 @@ class Progress(logging.Filter):
             self._shown_at = now
 
     def _failed(self, job: dict) -> None:
+        # Snakemake may add a note in brackets after a path.
+        logs = [Path(log.removesuffix(" (in storage)")) for log in job["log"]]
+        ends = {log: _last_lines(log) for log in logs if log.is_file()}
+        if any(lines and lines[-1] == "KeyboardInterrupt" for lines in ends.values()):
+            self._interrupt()
+        if self._interrupted:
+            return
         self._failures += 1
         if self._failures == _FAILURES_SHOWN + 1:
             _say("More jobs failed. Their logs are under logs/ in the results folder.")
         if self._failures > _FAILURES_SHOWN:
             return
-        # Snakemake may add a note in brackets after a path.
-        logs = [Path(log.removesuffix(" (in storage)")) for log in job["log"]]
         _say(f"A job of the rule {job['rule_name']} failed. {job.get('rule_msg') or ''}".rstrip())
-        for log in filter(Path.is_file, logs):
-            with log.open(encoding="utf-8", errors="replace") as file:
-                lines = deque(file, _LOG_LINES)
+        for log, lines in ends.items():
             _say(f"From {log}:" if lines else f"{log} is empty: was it killed, or the disk full?")
             for line in lines:
-                _say(f"    {line.rstrip()}")
+                _say(f"    {line}")
+
+    def _interrupt(self) -> None:
+        if not self._interrupted:
+            _say("Interrupted. Run the same command to go on from the jobs that are done.")
+        self._interrupted = True
 
     def finish(self) -> None:
         _say(f"Done in {duration(self._clock() - self._started)}.")
+
+
+def _last_lines(log: Path) -> list[str]:
+    with log.open(encoding="utf-8", errors="replace") as file:
+        return [line.rstrip() for line in deque(file, _LOG_LINES)]
 
 
 def _say(text: str) -> None:
