@@ -8,7 +8,6 @@ import hashlib
 import inspect
 import re
 import sys
-import sysconfig
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,14 +17,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from gibbsfield import user_files
 from gibbsfield.calls import call_label, read_call
 from gibbsfield.errors import InputError
 
 Folder = str | PathLike[str]
 
 _REFERENCE = re.compile(r"\s*(?P<module>\w+(?:\.\w+)*)\s*:(?P<call>.*)", re.DOTALL)
-# A traceback's frames in these folders are not the user's.
-_LIBRARIES = [Path(__file__).parent, *map(Path, map(sysconfig.get_path, ("stdlib", "purelib")))]
+_IMPORTERS = ("import_module", "__import__")
 
 
 class UserCodeError(InputError):
@@ -84,14 +83,23 @@ def accepted_settings(function: Callable[..., Any], offered: Mapping[str, Any]) 
 
 
 def source_files(reference: str, folder: Folder = ".") -> list[Path]:
-    """The module, and the modules in `folder` that it imports. Nothing is run."""
+    """The user's files that loading the module runs, and those that their functions import."""
+    module = _module_file(reference, folder)
+    folder = Path(folder).resolve()
+    user_files.forget_modules()
+    with user_files.watching() as loaded:
+        _run_module(module, folder)
+    # The module may have put folders of its own on the path.
+    on_path = (Path(entry).resolve() for entry in sys.path)
+    roots = {folder, *(entry for entry in on_path if entry.is_relative_to(folder))}
     found: set[Path] = set()
-    waiting = [_module_file(reference, folder)]
+    waiting = [module, *loaded]
     while waiting:
         file = waiting.pop()
         if file not in found:
             found.add(file)
-            waiting += _imported_files(file, Path(folder).resolve())
+            for root in roots:
+                waiting += filter(user_files.is_own, _imported_files(file, root))
     return sorted(found)
 
 
@@ -118,7 +126,7 @@ def _users_line(error: BaseException) -> str | None:
         file = Path(frame.filename)
         # Compiled extensions and frozen modules report names that are not files.
         is_source = file.is_absolute() or frame.filename in ("<stdin>", "<string>")
-        if is_source and not any(map(file.is_relative_to, _LIBRARIES)):
+        if is_source and user_files.is_own(file):
             return f"{file}, line {frame.lineno}"
     return None
 
@@ -145,8 +153,9 @@ def _run_module(file: Path, folder: Path) -> ModuleType:
             sys.path.append(str(folder))  # for the modules that this one imports
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(file)
+        module.__package__ = ".".join(file.parent.relative_to(folder).parts)  # for `from . import`
         try:
-            with naming_the_line(f"loading {file.name}"):
+            with naming_the_line(f"loading {file.name}"), user_files.watching():
                 exec(compile(source, file, "exec"), module.__dict__)
         except BaseException:
             del sys.modules[name]
@@ -165,9 +174,20 @@ def _imported_files(file: Path, folder: Path) -> Iterator[Path]:
             root = file.parents[node.level - 1] if node.level else folder
             package = node.module.split(".") if node.module else []
             modules = [[*package, alias.name] for alias in node.names]
+        elif name := _imported_by_call(node):
+            root = folder
+            modules = [name.split(".")]
         else:
             continue
         for parts in modules:
             for depth in range(1, len(parts) + 1):
                 stem = Path(root, *parts[:depth])
                 yield from filter(Path.is_file, (stem.with_suffix(".py"), stem / "__init__.py"))
+
+
+def _imported_by_call(node: ast.AST) -> str | None:
+    """The module that a call such as `importlib.import_module("helpers")` names."""
+    match node:
+        case ast.Call(func=function, args=[ast.Constant(value=str(name)), *_]):
+            return name if ast.unparse(function).endswith(_IMPORTERS) else None
+    return None

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,11 @@ from study.in_process import CHAIN, PLANE, make, schedule
 import gibbsfield as gf
 from gibbsfield import user_code
 from gibbsfield.errors import InputError
+from gibbsfield.study.presentation.draw import draw
+from gibbsfield.study.presentation.tables import asymptotic_variance
+from gibbsfield.study.scheduling import public
+from gibbsfield.study.summary import load, summarise
+from gibbsfield.study.verdict import verdict
 
 EXAMPLE = Path(__file__).parents[2] / "examples/own_methods"
 METHODS = """\
@@ -29,7 +35,7 @@ def broken(batch):
     return batch.value("empirical") + undefined
 
 def late(batch):
-    assert batch.fields.shape[1] < 64, "too long"
+    assert batch.fields.shape[1] < 64 or len(batch) < 10, "too long"
     return batch.value("empirical")
 
 def seldom(batch):
@@ -44,6 +50,13 @@ def one_field(model, theta, shape, replicates, random):
 
 def zeros(model, theta, shape, replicates, random):
     return np.zeros((replicates, *shape))
+
+def squeezed(batch):
+    value = batch.value("empirical")
+    return value if batch.fields.shape[1] < 64 else value[:, 0]
+
+def never(batch):
+    return np.nan * batch.value("empirical")
 
 def terse(shape):
     return np.ones(shape)
@@ -62,6 +75,7 @@ def folder(tmp_path):
         ({"estimators": ["mine:transposed"]}, "transposed must give its value as [replicate, stat"),
         ({"estimators": ["mine:broken"]}, "mine.py, line 11: NameError"),
         ({"estimators": ["mine:broken"]}, "estimators: at field=0.05 coupling=0.1, side 64"),
+        ({"estimators": ["mine:squeezed"], "sides": [32, 64]}, "side 64: squeezed must give"),
         ({"estimators": ["mine:absent"]}, "has no function 'absent'"),
         ({"estimators": ["theirs:jittered"]}, "theirs.py, which does not exist"),
         ({"generator": "mine:one_field"}, "the shape (64,), where [replicate, *shape] is (2, 64)"),
@@ -149,3 +163,60 @@ def test_the_coding_estimator_maximises_the_likelihood_of_the_black_sites():
     found = gf.estimate("ising", field, PLANE["statistics"], estimators=[coding])
     expected = gf.theory("ising", theta, PLANE["statistics"])["mean"]
     assert found["value"].item() == pytest.approx(expected.item(), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("helper", "on_loading", "on_calling"),
+    [
+        ("h_dyn.py", "importlib.import_module('h_' + 'dyn')", ""),
+        ("h_late.py", "", "importlib.import_module('h_' + 'late')"),
+        ("src/h_path.py", "sys.path.insert(0, str(HERE / 'src')); import h_path", ""),
+        ("h_run.py", "runpy.run_path(str(HERE / 'h_run.py'))", ""),
+        ("pkg/h_rel.py", "from .h_rel import W", ""),
+        ("pkg/h_rel.py", "", "from . import h_rel"),
+    ],
+)
+def test_a_helper_is_in_the_key_however_it_is_brought_in(
+    tmp_path, monkeypatch, helper, on_loading, on_calling
+):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    for name in ("pkg", "src"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "pkg/m.py").write_text(
+        f"import importlib, pathlib, runpy, sys\nHERE = pathlib.Path(__file__).parents[1]\n"
+        f"{on_loading}\ndef e(batch):\n    {on_calling}\n    return batch.value('empirical')\n"
+    )
+
+    def key(source):
+        (tmp_path / helper).write_text(source)
+        return schedule(tmp_path, CHAIN | {"estimators": ["pkg.m:e"]}).run.studies["a"].settings
+
+    assert key("W = 1") == key("W = 1  # the same") != key("W = 0.5")
+
+
+def test_an_estimator_with_no_values_is_not_given_the_empirical_limit(folder):
+    changes = {"estimators": ["empirical", "mine:never"], "sides": [32, 64], "intervals": 0}
+    summary = folder / "summary.nc"
+    summarise(make(folder, CHAIN | changes | {"show": ["variance"]}), summary)
+    table = asymptotic_variance(load(summary)).set_index("estimator")
+    assert table.missing_share.tolist() == [0, 1]
+    assert table.simulated.isna().tolist() == table.plain.isna().tolist() == [False, True]
+    assert table.note["never"] == "mostly no value"
+    assert "never (up to 100%)" in verdict([summary]).text
+    draw(summary, folder / "drawn", ["variance", "convergence"])
+
+
+@pytest.mark.parametrize("change", ["more replicates", "chunks deleted", "code edited"])
+def test_a_run_starts_by_taking_a_stale_dataset_away_and_keeps_an_only_copy(folder, change):
+    study = CHAIN | {"estimators": ["mine:jittered"], "intervals": 0}
+    dataset = make(folder, study)
+    before = dataset.read_bytes()
+    if change == "chunks deleted":
+        next(folder.glob("work/studies/a/*/replicates/**/*.npz")).unlink()
+    if change == "code edited":
+        (folder / "mine.py").write_text(METHODS.replace("size=0.1", "size=0.2"))
+    moved = public.clear(schedule(folder, study | {"replicates": 700}).run)
+    assert not dataset.exists()
+    assert [file.read_bytes() for file in moved] == (
+        [] if change == "more replicates" else [before]
+    )

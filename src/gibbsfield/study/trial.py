@@ -1,8 +1,12 @@
 """Set up what a study's jobs will run, and try the cheap parts, to raise what the jobs would."""
 
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
 import numpy as np
 
-from gibbsfield import user_code
+from gibbsfield import user_code, user_files
 from gibbsfield.engines.choice import choose_engine
 from gibbsfield.engines.theory_at_theta import theory_accuracy
 from gibbsfield.errors import InputError, SamplingError
@@ -68,10 +72,43 @@ def _check_exact(design: Design, theta: Theta, side: int) -> None:
         raise InputError(f"no exact draw is in reach at γ = {design.gamma[theta]:.4g}")
 
 
-def users_estimators(design: Design) -> None:
-    """Run them on a few fields of the smallest window."""
-    if any(map(user_code.is_reference, design.study.estimators)):
-        theta = design.thetas[0]
-        side = min(design.sides)
+class OwnMethods(NamedTuple):
+    """What came of trying a user's functions: the files of theirs that ran, and any fault."""
+
+    files: set[Path]
+    fault: InputError | None
+
+
+@cache
+def own_methods(design: Design) -> OwnMethods:
+    """Try the user's generator and estimators on a few fields of every side.
+
+    The files enter the study's key, so this runs even for a study with no jobs ahead of it.
+    """
+    has_estimators = any(map(user_code.is_reference, design.study.estimators))
+    if not (has_estimators or design.study.generator):
+        return OwnMethods(set(), None)
+    user_files.forget_modules()
+    fresh = Design(design.study, design.seed, design.folder)  # holds no function loaded before
+    fault = None
+    with user_files.watching() as files:
+        try:
+            if design.study.generator:
+                fields(fresh)
+            if has_estimators:
+                _estimate_on_every_side(fresh)
+        except InputError as error:
+            fault = error
+    return OwnMethods(files, fault)
+
+
+def _estimate_on_every_side(design: Design) -> None:
+    theta = design.thetas[0]
+    for side in sorted(design.sides):
         with runner.naming_scenario(design, theta, side):
             runner.Scenario(design, theta, side).estimates(0, _trial_replicates(design))
+
+
+def users_estimators(design: Design) -> None:
+    if fault := own_methods(design).fault:
+        raise fault

@@ -3,11 +3,13 @@
 Only the division into jobs depends on what is on disk. No replicate does.
 """
 
+import json
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from gibbsfield.study import archive
+from gibbsfield.errors import InputError
+from gibbsfield.study import archive, jobs
 from gibbsfield.study.chunks import Chunk, ChunkIndex, Range
 from gibbsfield.study.design import Design
 from gibbsfield.study.parameters import Theta
@@ -54,6 +56,17 @@ def replicates(design: Design, folder: Path, size: packing.JobSize) -> tuple[Chu
     new = packing.pack_replicates(design, missing, size)
     new += packing.pack_shares(design, unsized, size)
     return used, _named(design, new)
+
+
+def holds_dataset(folder: Path, fingerprint: str | None, size: packing.JobSize) -> bool:
+    """Whether a dataset was gathered from this folder of work, and its replicates are all there."""
+    settings = folder / f"dataset-{fingerprint}.json"
+    try:
+        design = jobs.design_of(json.loads(settings.read_bytes()))
+        _, lacking = replicates(design, folder / "replicates", size)
+    except (OSError, ValueError, InputError):  # It was copied here, or its settings are unreadable.
+        return False
+    return not lacking
 
 
 def _readable(folder: Path) -> Chunks:

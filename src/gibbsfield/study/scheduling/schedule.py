@@ -110,7 +110,7 @@ class Schedule:
             return
         files.settings = f"{folder}/dataset-{fingerprint}.json"
         self._add_settings(files.settings, whole | {"fingerprint": fingerprint})
-        self._replace_if_stale(dataset, stored, fingerprint, f"work/studies/{study.name}")
+        self._replace_if_stale(dataset, stored, fingerprint, chunks=folder)
 
     def _add_chunks(self, design: Design, files: StudyFiles, settings: dict[str, Any]) -> str:
         """Returns the study's folder under work/."""
@@ -178,7 +178,7 @@ class Schedule:
         files.settings = f"work/analyses/{name}/{fingerprint}/dataset-{fingerprint}.json"
         more = {"fingerprint": fingerprint, "data": contents}
         self._add_settings(files.settings, self._job_settings(settings, code) | more)
-        self._replace_if_stale(dataset, stored, fingerprint, f"work/analyses/{name}")
+        self._replace_if_stale(dataset, stored, fingerprint)
 
     def _add_combined(self) -> None:
         run = self.run
@@ -227,13 +227,20 @@ class Schedule:
         return [fingerprint, json.dumps(versions())]
 
     def _replace_if_stale(
-        self, dataset: str, stored: StoredDataset | None, fingerprint: str, work: str
+        self,
+        dataset: str,
+        stored: StoredDataset | None,
+        fingerprint: str,
+        chunks: str | None = None,
     ) -> None:
         if stored and stored.fingerprint == fingerprint:
             return
         self.run.stale.append(dataset)
-        # Unless it was made from what is still in work/, it may be the only copy of a long run.
-        if stored and not any((self._root / work).glob(f"*/dataset-{stored.fingerprint}.json")):
+        if stored is None:
+            return
+        if chunks and reuse.holds_dataset(self._root / chunks, stored.fingerprint, self._job_size):
+            self.run.to_remove.append(dataset)
+        else:  # It may be the only copy of a long run.
             self.run.to_set_aside.append(dataset)
 
 

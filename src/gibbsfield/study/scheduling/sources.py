@@ -6,8 +6,9 @@ from pathlib import Path
 from gibbsfield import user_code
 from gibbsfield.analysis.data_analysis import DataAnalysis
 from gibbsfield.estimators import registry
+from gibbsfield.study import trial
+from gibbsfield.study.design import Design
 from gibbsfield.study.digests import PACKAGE, reached_from
-from gibbsfield.study.simulation import Simulation
 
 # What the config's module decides is in the keys already. It imports the outputs, to name them.
 _CONFIG = [PACKAGE / "study/config.py"]
@@ -37,17 +38,18 @@ def _with_methods(
     return reached_from(roots, but=unused) | modules
 
 
-def of_simulation(simulation: Simulation) -> set[Path]:
+def of_simulation(design: Design) -> set[Path]:
     """Of the replicates and the theory."""
-    settings = simulation.settings
+    settings = design.settings
     roots = _files("study/pilots.py", "study/predictions.py", "study/archive.py")
     generator = [settings.generator] if settings.generator else []
     unused = [] if settings.record else _files("study/records.py")
-    return _with_methods(roots, settings.estimators + generator, simulation.folder, unused)
+    named = _with_methods(roots, settings.estimators + generator, design.folder, unused)
+    return named | trial.own_methods(design).files
 
 
-def of_dataset(simulation: Simulation) -> set[Path]:
-    return of_simulation(simulation) | reached_from(_files("study/gather.py"), but=_CONFIG)
+def of_dataset(design: Design) -> set[Path]:
+    return of_simulation(design) | reached_from(_files("study/gather.py"), but=_CONFIG)
 
 
 def of_analysis(analysis: DataAnalysis, folder: Path) -> set[Path]:
