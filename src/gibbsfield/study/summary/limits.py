@@ -57,7 +57,7 @@ def _too_noisy(summary: xr.Dataset) -> xr.DataArray:
 def compare(summary: xr.Dataset) -> xr.Dataset:
     """The columns of the table of limits. `note` says why a row is not judged."""
     simulated, noise, left_out = extrapolation.variance_limits(summary)
-    mcse = np.hypot(noise, left_out)
+    mcse = noise.copy(data=np.hypot(noise, left_out))
     weights = extrapolation.estimator_weights(summary)
     plain, plain_mcse = extrapolation.extrapolate(summary, "plain_variance", weights)
     # The empirical value stands in for a missing one, and one side of those spoils the limit.
