@@ -71,7 +71,9 @@ def test_the_example_of_own_methods_runs_and_is_reported_with_its_captions(proje
 
 def light_studies():
     paths = set(ROOT.glob("workflow/configs/*")) - {ROOT / "workflow/configs/paper.yaml"}
-    return [each for path in sorted(paths) for each in yaml.safe_load(path.read_bytes())["studies"]]
+    configs = [yaml.safe_load(path.read_bytes()) for path in sorted(paths)]
+    # A sieve's interpolant is simulated, and takes as long however few the replicates.
+    return [study for each in configs for study in each["studies"] if study["name"] != "sieve"]
 
 
 @pytest.mark.parametrize("study", light_studies(), ids=lambda study: study["name"])
