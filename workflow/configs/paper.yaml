@@ -157,7 +157,7 @@ studies:
       rare_block: "x[0,0] + x[0,1] + x[1,0] + x[1,1] == -4"
       common_block: "x[0,0] + x[0,1] + x[1,0] + x[1,1] == 4"
     sides: [6, 7, 8, 10, 12, 16]
-    replicates: 131072
+    replicates: 32768
     intervals: 0
     check: false
     show: [mse_ratio]
@@ -282,8 +282,8 @@ studies:
     theta: {site: 0.5, pair: -1}
     statistics: *plane_statistics
     boundary: periodic
-    sides: [48, 64]
-    replicates: 4096
+    sides: [128, 192]  # large, so that one polynomial in ten parameters serves every fit
+    replicates: 256
     intervals: 0
     tolerance: 0.01
     show: [estimators]

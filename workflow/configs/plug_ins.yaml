@@ -52,8 +52,8 @@ studies:
     theta: {site: 0.5, pair: -1}
     statistics: *plane_statistics
     boundary: periodic
-    sides: [48]
-    replicates: 512
+    sides: [128]  # large, so that one polynomial in ten parameters serves every fit
+    replicates: 256
     intervals: 0
     tolerance: 0.01
     check: false
