@@ -41,6 +41,16 @@ def test_a_new_title_or_fewer_replicates_need_no_simulation(finished):
     assert finished.pending() == {"write_settings", "gather", *PRESENTING}
 
 
+def test_outdated_settings_hide_no_work_and_are_renewed(finished):
+    (settings,) = finished.results.glob("work/studies/tiny/*/simulation.json")
+    current = settings.read_text()
+    settings.write_text("{}")
+    finished.study["theta"]["coupling"] = [0.0, 0.1]
+    assert {"simulate", "gather", *PRESENTING} <= finished.pending()
+    finished.gather()
+    assert settings.read_text() == current
+
+
 def test_a_longer_study_leaves_its_chunks_alone(finished):
     before = {file: file.stat().st_mtime_ns for file in finished.chunks()}
     finished.study.update(sides=[32, 64], replicates=[600, 1500])

@@ -117,9 +117,10 @@ for handler in logger.handlers:
 
 def start_run():
     """Take away what is out of date, so that a run that stops early leaves nothing stale."""
-    from gibbsfield.study.scheduling import public
+    from gibbsfield.study.scheduling import public, settings_files
 
     RUN.save()
+    settings_files.refresh(RUN)
     if moved := public.clear(RUN):
         folder = Path(RUN.root, public.SET_ASIDE)
         print(f"Moved {len(moved)} earlier or edited files to {folder}.", flush=True)

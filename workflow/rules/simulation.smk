@@ -13,10 +13,11 @@ rule write_settings:
     log:
         results("logs/write_settings/{settings}.log"),
     localrule: True
-    params:
-        settings=lambda w: RUN.settings[f"work/{w.settings}.json"],
-    script:
-        "../scripts/write_settings.py"
+    # No params and no script, so that nothing makes Snakemake repeat this job. If it did, it would
+    # skip all that lies behind an `ancient` input (seen in 9.27). `start_run` renews the files.
+    shell:
+        "{PYTHON:q} -m gibbsfield.study.scheduling.settings_files"
+        " work/{wildcards.settings:q}.json {output:q} > {log:q} 2>&1"
 
 
 rule theory:

@@ -129,7 +129,8 @@ def _out_of_reach(table: pd.DataFrame) -> list[str]:
     vanishing = (missed.note == ZERO_BOUND).sum()
     return [
         f"The precision was out of reach for {len(missed)} of the limits ({vanishing} with a zero "
-        f"bound), within the cap of {CAP} times a typical θ's work. See the column out_of_reach."
+        f"bound, which no work can help). A θ gets at most {CAP} times the typical work. "
+        "See the column out_of_reach."
     ]
 
 

@@ -109,7 +109,7 @@ class Schedule:
             files.for_figures = []
             return
         files.settings = f"{folder}/dataset-{fingerprint}.json"
-        self._add_settings(files.settings, whole | {"fingerprint": fingerprint})
+        self.run.settings[files.settings] = whole | {"fingerprint": fingerprint}
         self._replace_if_stale(dataset, stored, fingerprint, chunks=folder)
 
     def _add_chunks(self, design: Design, files: StudyFiles, settings: dict[str, Any]) -> str:
@@ -120,7 +120,7 @@ class Schedule:
         libraries = [versions()[name] for name in NUMERICAL_LIBRARIES]
         key = digest(simulated, design.seed, code["digest"], libraries)
         folder = f"work/studies/{study.name}/{key}"
-        self._add_settings(f"{folder}/simulation.json", self._job_settings(simulated, code))
+        self.run.settings[f"{folder}/simulation.json"] = self._job_settings(simulated, code)
 
         tolerance = [] if study.tolerance is None else [f"--tolerance={study.tolerance}"]
         stages = [
@@ -152,7 +152,7 @@ class Schedule:
         if parts:
             stem = f"{folder}/for_figures-{digest(points, parts, whole['code']['digest'])}"
             files.for_figures = [f"{stem}.nc"]
-            self._add_settings(f"{stem}.json", whole | {"parts": parts})
+            self.run.settings[f"{stem}.json"] = whole | {"parts": parts}
             self.run.work[f"{stem}.nc"] = costs.of_figure_theory(design, parts)
 
     def _add_analysis(self, analysis: DataAnalysis) -> None:
@@ -177,7 +177,7 @@ class Schedule:
             return
         files.settings = f"work/analyses/{name}/{fingerprint}/dataset-{fingerprint}.json"
         more = {"fingerprint": fingerprint, "data": contents}
-        self._add_settings(files.settings, self._job_settings(settings, code) | more)
+        self.run.settings[files.settings] = self._job_settings(settings, code) | more
         self._replace_if_stale(dataset, stored, fingerprint)
 
     def _add_combined(self) -> None:
@@ -198,13 +198,6 @@ class Schedule:
             "modules": str(self._modules),
             "code": digests.with_bytes(code),
         }
-
-    def _add_settings(self, file: str, settings: dict[str, Any]) -> None:
-        self.run.settings[file] = settings
-        path = self._root / file
-        # What lies outside the key may differ: a title, a comment, the modules' folder.
-        if path.exists() and path.read_bytes() != json.dumps(settings, indent=1).encode():
-            self.run.stale.append(file)
 
     def _read(self, dataset: str) -> StoredDataset | None:
         stored = StoredDataset.read(self._root / dataset)
