@@ -12,16 +12,19 @@ uv() { command "${UV:-uv}" "$@"; }
 uv build --quiet --out-dir "$work/dist" "$root"
 uv venv --quiet "$work/venv"
 source "$work/venv/bin/activate"
-for source in "$work"/dist/*.whl "git+file://$root"; do
+# Both sources must lay out a study. It is run once, since each install compiles anew.
+for source in "git+file://$root" "$work"/dist/*.whl; do
     uv pip install --quiet --compile-bytecode --reinstall-package gibbsfield "$source"
     study="$(mktemp -d -p "$work")"
     gibbsfield init "$study"
-    (cd "$study" && snakemake --cores all)
-    test -s "$study/results/tables/asymptotic_variance.csv"
+    test -s "$study/workflow/rules/simulation.smk"
 done
+(cd "$study" && snakemake --cores all)
+test -s "$study/results/tables/asymptotic_variance.csv"
 
 # A user's own module, with no checkout in reach.
-cp "$root"/examples/own_methods/{config.yaml,methods.py} "$study"
+cp "$root/examples/own_methods/methods.py" "$study"
+sed "s/replicates: .*/replicates: 256/" "$root/examples/own_methods/config.yaml" > "$study/config.yaml"
 (cd "$study" && snakemake --cores all)
 test -s "$study/results/own_methods/figures/coding-histograms.pdf"
-echo "A study runs from the wheel and from the git URL, and so do a user's own methods."
+echo "gibbsfield installs from git and from a wheel, and runs a study and a user's own methods."

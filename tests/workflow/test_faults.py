@@ -11,7 +11,7 @@ def test_a_killed_job_leaves_no_verdict_and_no_stale_table(finished):
     run = finished.start()
     next(job for job, command in jobs_of(run) if "simulate" in command).kill()
     assert run.wait() != 0
-    assert set(finished.products()) == {"datasets/tiny.nc"}
+    assert not finished.products()
 
 
 @pytest.mark.parametrize("stage", ["simulate", "gather"])
