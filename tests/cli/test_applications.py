@@ -137,3 +137,13 @@ def test_the_thinning_that_is_offered_counts_the_files_own_sites(cli):
     step = 2 * found["thinning"]
     assert f"(--thin {step})" in found["advice"]
     assert cli(*words, step, "--bootstrap", 0).json["status"] == "ok"
+
+
+def test_results_hold_no_local_path(cli, field):
+    folder = Path("private_folder").absolute()
+    folder.mkdir()
+    Path("field.npy").rename(folder / "field.npy")
+    files = results("a", path=str(folder / "field.npy"))
+    for contents in *files.values(), Path("a/plot.nc").read_bytes():
+        assert b"private_folder" not in contents
+    assert xr.load_dataset("a/plot.nc").attrs["data"].startswith("field.npy: ")

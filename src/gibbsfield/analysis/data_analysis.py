@@ -64,9 +64,19 @@ def check(analysis: DataAnalysis, folder: FilePath = ".") -> None:
     EstimatorSet(problem, registry.resolve_all(analysis.estimators, folder))
 
 
-def outputs(name: str) -> list[str]:
+def has_transitions(analysis: DataAnalysis) -> bool:
+    """Whether the analysis fits a finite chain. The data file is not read."""
+    from gibbsfield.analysis.data_file import model_for
+
+    model = model_for(analysis.model, analysis.path, analysis, analysis.statistics)
+    is_fitted = any(registry.traits(label).is_model_fit for label in analysis.estimators)
+    return is_fitted and model.words is not None
+
+
+def outputs(name: str, transitions: bool = True) -> list[str]:
     """What `present` writes, under the results folder: each table twice, and then the figure."""
-    stems = [f"tables/applications/{name}{ending}" for ending in _TABLES]
+    endings = [ending for ending in _TABLES if transitions or ending != ".transitions"]
+    stems = [f"tables/applications/{name}{ending}" for ending in endings]
     tables = [stem + suffix for stem in stems for suffix in (".csv", ".tex")]
     return tables + [f"figures/applications/{name}{suffix}" for suffix in (".pdf", ".png")]
 

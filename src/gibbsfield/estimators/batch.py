@@ -7,6 +7,7 @@ from types import MappingProxyType
 
 import numpy as np
 
+from gibbsfield.calls import read_call
 from gibbsfield.errors import InputError
 from gibbsfield.estimators import registry
 from gibbsfield.estimators.base import Estimate, Estimator
@@ -105,8 +106,13 @@ class Batch:
 
     @cached_property
     def random(self) -> np.random.Generator:
-        """The estimator's own generator, so that adding one leaves the others as they were."""
-        own_key = zlib.crc32(self._estimator.label.encode())
+        """The estimator's own generator, so that adding one leaves the others as they were.
+
+        It follows from the estimator's function and settings, however they are spaced or ordered.
+        """
+        call = read_call(self._estimator.label)
+        settings = "".join(f" {key}={value!r}" for key, value in sorted(call.settings.items()))
+        own_key = zlib.crc32(f"{call.name}{settings}".encode())
         return np.random.default_rng([self._replicates.random_key, own_key])
 
     @property

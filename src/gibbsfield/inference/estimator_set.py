@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from gibbsfield.errors import InputError
 from gibbsfield.estimators import registry
@@ -13,7 +12,7 @@ from gibbsfield.estimators.batch import Replicates
 from gibbsfield.fitting.model_fit import judge_region
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.fitting.status import Status
-from gibbsfield.inference.intervals import half_width, logit_interval
+from gibbsfield.inference.intervals import theta_limits, value_limits
 from gibbsfield.inference.specification import specification_test
 from gibbsfield.model.ranges import ranges
 from gibbsfield.windows.fields import Fields
@@ -53,10 +52,14 @@ def describe(name: str) -> tuple[tuple[str, ...], str]:
 
 @dataclass(frozen=True)
 class Results:
-    """`columns` are those that `describe` names, with the replicate axis first."""
+    """`columns` are those that `describe` names, with the replicate axis first.
+
+    If there are intervals, `interval_parts` is what `value_limits` needs for another level.
+    """
 
     columns: Columns
     replicates: Replicates
+    interval_parts: Columns
 
 
 class EstimatorSet:
@@ -108,10 +111,11 @@ class EstimatorSet:
                     columns[f"{name}_stderr"] = estimate.theta_stderr
         if self.fit_place is not None:
             columns |= {"gamma": replicates.fit.gamma, "status": replicates.fit.status}
-        if intervals:
-            columns |= self._intervals(estimates) | self._theta_intervals(columns)
-            columns |= self._test(replicates)
-        return Results(columns, replicates)
+        if not intervals:
+            return Results(columns, replicates, {})
+        parts = _interval_parts(estimates)
+        columns |= self._intervals(estimates, parts) | self._theta_intervals(columns)
+        return Results(columns | self._test(replicates), replicates, parts)
 
     def _outcome(self, estimate: Estimate) -> np.ndarray:
         """An estimator's own status, if it has one; with any θ outside the region marked."""
@@ -122,20 +126,17 @@ class EstimatorSet:
             return status
         return judge_region(self.problem, estimate.theta, status)[1]
 
-    def _intervals(self, estimates: list[Estimate]) -> Columns:
+    def _intervals(self, estimates: list[Estimate], parts: Columns) -> Columns:
         stderr = _stack(estimates, "stderr")
-        half = half_width(stderr, _stack(estimates, "dof"), self.level)
-        centre = _stack(estimates, "centre")
-        centre = np.where(np.isnan(centre), _stack(estimates, "value"), centre)
-        lower, upper = logit_interval(centre, half, *self._ranges)
+        lower, upper = value_limits(stderr, parts, self._ranges, self.level)
         asymptotic = _stack(estimates, "stderr_asymptotic")
         return {"stderr": stderr, "stderr_asymptotic": asymptotic, "lower": lower, "upper": upper}
 
     def _theta_intervals(self, columns: Columns) -> Columns:
         theta = columns["theta"]
         stderr = columns.get("theta_stderr", np.full(theta.shape, np.nan))
-        half = stderr * special.ndtri((1 + self.level) / 2)
-        return {"theta_stderr": stderr, "theta_lower": theta - half, "theta_upper": theta + half}
+        lower, upper = theta_limits(theta, stderr, self.level)
+        return {"theta_stderr": stderr, "theta_lower": lower, "theta_upper": upper}
 
     def _test(self, replicates: Replicates) -> Columns:
         if self.fit_place is None:
@@ -144,6 +145,14 @@ class EstimatorSet:
         empirical = replicates.observed.means(self.problem.functions)
         p_values = specification_test(self.problem, replicates.fit, empirical)
         return {"p_value": p_values.each, "p_joint": p_values.joint}
+
+
+def _interval_parts(estimates: list[Estimate]) -> Columns:
+    centre = _stack(estimates, "centre")
+    return {
+        "centre": np.where(np.isnan(centre), _stack(estimates, "value"), centre),
+        "dof": _stack(estimates, "dof"),
+    }
 
 
 def _stack(estimates: list[Estimate], name: str) -> np.ndarray:
