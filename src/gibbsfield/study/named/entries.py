@@ -1,0 +1,165 @@
+"""The keys of a named table and of a named number."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from gibbsfield.errors import InputError
+from gibbsfield.study.named import macros
+from gibbsfield.study.named.columns import COMBINED, component_columns
+from gibbsfield.study.settings import Section
+
+NUMBERS_FILE = "tables/numbers.tex"
+_MOST_DECIMALS = 10  # the CSV files hold ten digits
+
+Cell = bool | int | float | str
+Decimals = Annotated[int, Field(ge=0, le=_MOST_DECIMALS, strict=True)]
+
+
+def _or_single(kind: Any) -> BeforeValidator:
+    """For a list, of which a single item may stand alone."""
+    return BeforeValidator(
+        lambda value: value if isinstance(value, list | tuple) else [value],
+        json_schema_input_type=kind | list[kind],
+    )
+
+
+Names = Annotated[list[str], _or_single(str)]
+Cells = Annotated[list[Cell], Field(min_length=1), _or_single(Cell)]
+
+
+class Selection(Section):
+    """Some rows of one of the run's CSV files."""
+
+    source: str = Field(
+        description="A CSV file, as asymptotic_variance, ising-coverage or figures/ising-variance."
+    )
+    rows: dict[str, Cells] = Field({}, description="The values to keep, by column.")
+    errors: Literal["plus_minus", "brackets", "compact"] = Field(
+        "plus_minus", description="0.949 ± 0.012, or 0.949 (0.012), or 0.949(12)."
+    )
+    labels: dict[str, str] = Field({}, description="Headings and cells, for this entry alone.")
+
+    @field_validator("source")
+    @classmethod
+    def _as_path(cls, source: str) -> str:
+        """The file's path under the results folder."""
+        folder = "" if source.startswith(("tables/", "figures/")) else "tables/"
+        return f"{folder}{source.removesuffix('.csv')}.csv"
+
+    @property
+    def short_source(self) -> str:
+        return self.source.removeprefix("tables/").removesuffix(".csv")
+
+    def columns_used(self) -> list[str]:
+        return list(self.rows)
+
+    def check_columns(self, there: Iterable[str]) -> None:
+        there = list(there)
+        if unknown := [name for name in self.columns_used() if name not in there]:
+            raise InputError(
+                f"{self.short_source} has no column {unknown[0]!r}, only {', '.join(there)}"
+            )
+
+
+class NamedTable(Selection):
+    """A table with chosen rows and columns, written to tables/<name>.csv and .tex."""
+
+    columns: Names = Field([], description="The columns to show; by default, all.")
+    pivot: Names = Field(
+        [], description="Each value of these heads the columns listed after them, or the last one."
+    )
+    order: Names = Field([], description="Columns to sort by; -side sorts downwards.")
+    digits: Decimals | dict[str, Decimals] = Field(
+        {}, description="Decimal places, for all or by column. By default they follow the error."
+    )
+    percent: Names = Field([], description="Columns to show as percentages.")
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for key in ("columns", "pivot"):
+            names = getattr(self, key)
+            if len(set(names)) < len(names):
+                raise ValueError(f"{key} lists a column twice: {names}")
+        if self.pivot and not set(self.columns) - set(self.pivot):
+            raise ValueError("pivot needs columns, the last of which fills the cells")
+        for name in [*self._rounded, *self.percent] if self.columns else ():
+            if name not in self.columns + self.pivot:
+                raise ValueError(f"digits or percent names {name!r}, which is not in columns")
+        return self
+
+    @property
+    def _rounded(self) -> list[str]:
+        return [] if isinstance(self.digits, int) else list(self.digits)
+
+    def columns_used(self) -> list[str]:
+        order = [name.removeprefix("-") for name in self.order]
+        return [*self.rows, *self.columns, *self.pivot, *order, *self._rounded, *self.percent]
+
+
+class NamedNumber(Selection):
+    """One cell, written as a macro to tables/numbers.tex."""
+
+    column: str
+    digits: Decimals | None = Field(None, description="Decimal places; by default, the error's.")
+    percent: bool = False
+
+    def columns_used(self) -> list[str]:
+        return [*self.rows, self.column]
+
+
+def _file_names(tables: dict[str, NamedTable]) -> dict[str, NamedTable]:
+    # Some file systems ignore case.
+    lowered = [name.lower() for name in tables]
+    for name in tables:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}", name):
+            raise ValueError(f"{name!r} is to name a file: use up to 100 letters, digits, _ and -")
+        if lowered.count(name.lower()) > 1:
+            raise ValueError(f"the name {name.lower()!r} is used twice")
+        if f"tables/{name.lower()}.tex" == NUMBERS_FILE:
+            raise ValueError(f"{NUMBERS_FILE} is kept for the numbers; choose another name")
+    return tables
+
+
+def _macro_names(numbers: dict[str, NamedNumber]) -> dict[str, NamedNumber]:
+    macros.check_names(numbers)
+    return numbers
+
+
+Tables = Annotated[dict[str, NamedTable], AfterValidator(_file_names)]
+Numbers = Annotated[dict[str, NamedNumber], AfterValidator(_macro_names)]
+
+
+class Named(Section):
+    """All that the job needs of the config."""
+
+    tables: Tables = Field({})
+    numbers: Numbers = Field({})
+    labels: dict[str, str] = Field({})  # those at the top of the config
+    study_labels: dict[str, dict[str, str]] = Field({})  # each study's own, by its name
+
+    def entries(self) -> Iterator[tuple[str, Selection]]:
+        """Each table and number, after its place in the config."""
+        yield from ((f"tables.{name}", table) for name, table in self.tables.items())
+        yield from ((f"numbers.{name}", number) for name, number in self.numbers.items())
+
+    def files(self) -> list[str]:
+        """The public files that are written."""
+        tables = [f"tables/{name}.{suffix}" for name in self.tables for suffix in ("csv", "tex")]
+        return tables + ([NUMBERS_FILE] if self.numbers else [])
+
+    def sources(self) -> dict[str, str]:
+        """The public CSV files that are read, each with the place of an entry that reads it."""
+        return {entry.source: place for place, entry in self.entries()}
+
+    def check_columns(self, parameters: Iterable[str]) -> None:
+        """Refuse a column that a combined table will lack. `parameters` are all the studies'."""
+        components = component_columns(parameters).values()
+        for place, entry in self.entries():
+            if columns := COMBINED.get(entry.short_source):
+                try:
+                    entry.check_columns([*columns, *components])
+                except InputError as error:
+                    raise InputError(f"{place}: {error}") from None
