@@ -1,0 +1,46 @@
+"""Turn mathematics into MathML as the site is built, so that browsers need no script for it."""
+
+import re
+
+from docutils import nodes
+from docutils.utils.math import MathError
+from docutils.utils.math.latex2mathml import tex2mathml
+from sphinx.application import Sphinx
+from sphinx.util import logging
+from sphinx.writers.html5 import HTML5Translator
+
+logger = logging.getLogger(__name__)
+
+COMMAND_OR_CHARACTER = re.compile(r"\\[A-Za-z]+|\\.|.")
+CLOSERS = {"{": "}", r"\left": r"\right", r"\begin": r"\end"}
+
+
+def _check(latex: str) -> None:
+    """Docutils lets an unclosed group pass, but GitHub shows an error in its place."""
+    if "`" in latex:
+        raise MathError("it runs into code; write a plain dollar sign as \\$")
+    awaited = []
+    for token in COMMAND_OR_CHARACTER.findall(latex):
+        if token in CLOSERS:
+            awaited.append(CLOSERS[token])
+        elif token in CLOSERS.values() and (not awaited or awaited.pop() != token):
+            raise MathError(f"{token} closes nothing")
+    if awaited:
+        raise MathError(f"{awaited[-1]} is missing")
+
+
+def _write(translator: HTML5Translator, formula: nodes.Element) -> None:
+    latex = formula.astext()
+    displayed = isinstance(formula, nodes.math_block)
+    try:
+        _check(latex)
+        markup = tex2mathml(latex, as_block=displayed)
+    except MathError as error:
+        logger.warning("cannot read the mathematics %r: %s", latex, error, location=formula)
+    else:
+        translator.body.append(f'<div class="formula">{markup}</div>' if displayed else markup)
+    raise nodes.SkipNode
+
+
+def setup(app: Sphinx) -> None:
+    app.add_html_math_renderer("mathml", (_write, None), (_write, None))
