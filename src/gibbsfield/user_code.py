@@ -56,6 +56,16 @@ def label_of(text: str) -> str:
     return call_label(found["call"] if found else text)
 
 
+def plain_label(text: str) -> str:
+    """`label_of`, spelled one way whatever the spaces, the quotes and the order of the settings."""
+    label = label_of(text)
+    call = read_call(label)
+    if call.arguments or not call.settings:
+        return label
+    settings = ", ".join(f"{name}={call.settings[name]!r}" for name in sorted(call.settings))
+    return f"{call.name}({settings})"
+
+
 def load(reference: str, folder: Folder = ".") -> UserFunction:
     """Run the module, once for each content that it has, and find the function in it."""
     file = _module_file(reference, folder)

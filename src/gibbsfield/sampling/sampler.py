@@ -20,6 +20,7 @@ from gibbsfield.sampling.contraction import schedule_needed
 from gibbsfield.sampling.coupling import CouplingFromThePast, coalescence_time
 from gibbsfield.sampling.kernels import Kernel, kernel, prefers_a_bound, tabulates
 from gibbsfield.sampling.lattice import FixedSweeps, Lattice
+from gibbsfield.sampling.law import law_seed, plainest
 from gibbsfield.sampling.rejection import BATCH
 from gibbsfield.sampling.tiling import Tiling
 from gibbsfield.sampling.two_state import TwoState
@@ -73,8 +74,9 @@ def check_shape(model: Model, shape: int | Sequence[int], periodic: bool) -> tup
 class Sampler:
     """Draws in blocks of `size` replicates: state indices (uint8), or values on an interval.
 
-    A block depends only on the seed, the scenario and its number. `total_variation` bounds the
-    error in each replicate's law: it is 0 for exact draws, and None when `sweeps` were asked for.
+    A block depends only on the seed, the law, the window and its own number. `model` and `theta`
+    are the plainest spelling of that law. `total_variation` bounds the error in each replicate's
+    law: it is 0 for exact draws, and None when `sweeps` were asked for.
     Samplers of one model and θ may share a dictionary of `kernels`, and then build each once.
     """
 
@@ -95,12 +97,10 @@ class Sampler:
         kernels: dict[bool, Kernel] | None = None,
     ) -> None:
         self._kernels = {} if kernels is None else kernels
-        self.model = model
-        self.theta = theta
+        self.model, self.theta = plainest(model, theta)
         self.periodic = periodic
         self.shape = check_shape(model, shape, periodic)
-        point = (theta + 0.0).tolist()  # −0 becomes 0
-        scenario = json.dumps([model.describe(), point, self.shape, periodic])
+        scenario = json.dumps([law_seed(model, theta), self.shape, periodic])
         self._scenario = int.from_bytes(hashlib.sha256(scenario.encode()).digest()[:16])
         if sweeps is not None:
             self.total_variation = None

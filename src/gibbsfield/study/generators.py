@@ -8,9 +8,10 @@ import numpy as np
 from gibbsfield import user_code
 from gibbsfield.errors import InputError
 from gibbsfield.model.states import Interval
+from gibbsfield.sampling.law import law_seed
 from gibbsfield.sampling.sampler import Sampler
 from gibbsfield.streams import Stream
-from gibbsfield.study.parameters import Theta, theta_seed
+from gibbsfield.study.parameters import Theta
 from gibbsfield.study.simulation import Simulation
 
 _ARGUMENTS = ("model", "theta", "shape", "replicates", "random")
@@ -29,6 +30,7 @@ class UserGenerator:
         self._function = user_code.load(simulation.settings.generator, simulation.folder)
         self._model = simulation.model
         self._theta = theta
+        self._law_seed = law_seed(self._model, np.array(theta))
         self._shape = shape
         if "boundary" in inspect.signature(self._function.function).parameters:
             boundary = {"boundary": "periodic" if periodic else "infinite"}
@@ -48,7 +50,7 @@ class UserGenerator:
 
     def draw(self, seed: int, start: int, stop: int, stream: int = 0) -> np.ndarray:
         """State indices, or values on an interval. They depend on `start` and `stop` together."""
-        random = np.random.default_rng([start, stream, theta_seed(self._theta), *self._shape, seed])
+        random = np.random.default_rng([start, stream, self._law_seed, *self._shape, seed])
         count = stop - start
         drawn = self._function(self._model, np.array(self._theta), self._shape, count, random)
         try:

@@ -1,7 +1,5 @@
-"""A θ as a study holds it: a tuple of rounded numbers, with a label and a seed of its own."""
+"""A θ as a study holds it: a tuple of rounded numbers, with a label."""
 
-import hashlib
-import json
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -33,8 +31,3 @@ def words(values: Mapping[str, float]) -> str:
 
 def label(model: Model, theta: Theta) -> str:
     return words(dict(zip(model.parameters, theta, strict=True)))
-
-
-def theta_seed(theta: Theta) -> int:
-    """Sets the random numbers of one θ's estimators apart from those of another's."""
-    return int.from_bytes(hashlib.sha256(json.dumps([theta]).encode()).digest()[:4])

@@ -14,10 +14,11 @@ from gibbsfield.fitting.effort import BATCH
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.fitting.status import Status
 from gibbsfield.inference.estimator_set import COLUMNS, Columns, EstimatorSet, describe
+from gibbsfield.sampling.law import law_seed
 from gibbsfield.streams import Stream
 from gibbsfield.study import controls, generators, records
 from gibbsfield.study.chunks import Chunk, Range
-from gibbsfield.study.parameters import Theta, label, theta_seed
+from gibbsfield.study.parameters import Theta, label
 from gibbsfield.study.simulation import REPLICATE_BLOCK, Simulation
 from gibbsfield.study.window_variance import WindowVariance, features, window_variance
 from gibbsfield.windows.fields import Fields
@@ -56,7 +57,7 @@ class Scenario:
         # A power of two, so that batches tile a block of replicates.
         fitting = 2 ** max(0, (_BATCH_SITES // prod(shape)).bit_length() - 1)
         self.batch_size = max(self.source.size, min(REPLICATE_BLOCK, fitting))
-        self._entropy = [theta_seed(theta), side, simulation.seed]
+        self._entropy = [law_seed(simulation.model, np.array(theta)), side, simulation.seed]
         problem = EstimationProblem(
             simulation.fitted,
             simulation.statistics,
