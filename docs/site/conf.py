@@ -20,9 +20,9 @@ myst_heading_anchors = 4
 # As on GitHub, "$ ls" and "$5 or $6" are not mathematics.
 myst_dmath_allow_space = False
 myst_dmath_allow_digits = False
-smartquotes = False  # it would turn the two hyphens of an option into a dash
+smartquotes_action = "D"  # dashes only, so that a quoted value can be copied
 highlight_language = "none"
-maximum_signature_line_length = 90
+toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
 html_title = f"{project} {release}"
