@@ -15,6 +15,7 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/simulation.smk"
 include: "workflow/rules/results.smk"
 include: "workflow/rules/analyses.smk"
+include: "workflow/rules/named.smk"
 include: "workflow/rules/publishing.smk"
 
 

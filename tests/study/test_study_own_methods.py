@@ -215,7 +215,7 @@ def test_a_run_starts_by_taking_a_stale_dataset_away_and_keeps_an_only_copy(fold
         next(folder.glob("work/studies/a/*/replicates/**/*.npz")).unlink()
     if change == "code edited":
         (folder / "mine.py").write_text(METHODS.replace("size=0.1", "size=0.2"))
-    moved = public.clear(schedule(folder, study | {"replicates": 700}).run)
+    moved = list(public.clear(schedule(folder, study | {"replicates": 700}).run).values())
     assert not dataset.exists()
     assert [file.read_bytes() for file in moved] == (
         [] if change == "more replicates" else [before]

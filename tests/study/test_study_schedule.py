@@ -95,10 +95,27 @@ def test_what_changes_a_replicate_changes_its_file(tmp_path, change):
     assert before.summary != after.summary
 
 
-@pytest.mark.parametrize(
-    "change", [{"title": "A"}, {"show": ["qq"]}, {"check": False}, {"replicates": 550}]
-)
-def test_presentation_or_fewer_replicates_change_the_dataset_but_no_chunk(tmp_path, change):
+def test_presentation_changes_the_drawings_and_not_the_dataset(tmp_path):
+    make(tmp_path, CHAIN)
+    before = schedule(tmp_path, CHAIN).run
+    for study, top in [
+        ({"title": "A"}, {}),
+        ({"labels": {"f": "$f$"}}, {}),
+        ({"width": "84mm"}, {}),
+        ({}, {"labels": {"f": "$f$"}}),
+        ({}, {"style": {"font.size": 9}}),
+    ]:
+        after = schedule(tmp_path, CHAIN | study, **top).run
+        assert "datasets/a.nc" not in after.stale
+        assert after.studies["a"].summary == before.studies["a"].summary
+        assert after.studies["a"].drawings != before.studies["a"].drawings
+    unchecked = schedule(tmp_path, CHAIN | {"check": False}).run
+    assert "datasets/a.nc" not in unchecked.stale
+    assert unchecked.combined.folder != before.combined.folder
+
+
+@pytest.mark.parametrize("change", [{"show": ["qq"]}, {"replicates": 550}])
+def test_other_outputs_or_fewer_replicates_change_the_dataset_but_no_chunk(tmp_path, change):
     make(tmp_path, CHAIN)
     planned = schedule(tmp_path, CHAIN | change)
     assert not planned.pending("a")

@@ -99,7 +99,7 @@ def test_a_dataset_is_read_where_it_cannot_be_locked(finished):
 
 def cleared(project):
     with chdir(project.folder):
-        return [project.folder / file for file in public.clear(project.resolved())]
+        return [project.folder / file for file in public.clear(project.resolved()).values()]
 
 
 def test_an_edited_table_and_an_only_copy_of_a_dataset_are_set_aside(finished):

@@ -38,6 +38,7 @@ rule present:
     resources:
         **resources_of("present"),
     params:
+        appearance=lambda w: ANALYSES[w.analysis].appearance,
         code=lambda w: ANALYSES[w.analysis].drawing_code,
     script:
         "../scripts/present.py"

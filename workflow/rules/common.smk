@@ -115,15 +115,19 @@ for handler in logger.handlers:
         handler.addFilter(PROGRESS)
 
 
+MOVED = {}  # the files that this run has set aside
+
+
 def start_run():
     """Take away what is out of date, so that a run that stops early leaves nothing stale."""
     from gibbsfield.study.scheduling import public, settings_files
 
     RUN.save()
     settings_files.refresh(RUN)
-    if moved := public.clear(RUN):
+    MOVED.update(public.clear(RUN))
+    if MOVED:
         folder = Path(RUN.root, public.SET_ASIDE)
-        print(f"Moved {len(moved)} earlier or edited files to {folder}.", flush=True)
+        print(f"Moved {len(MOVED)} earlier or edited files to {folder}.", flush=True)
     if BRIEF:
         jobs = workflow.dag.needrun_jobs()
         PROGRESS.start(
@@ -133,8 +137,14 @@ def start_run():
 
 def end_run():
     """End on the verdict, if the run came so far. A mismatch gives the exit status 1."""
+    from gibbsfield.study.scheduling import public
+
     if BRIEF:
         PROGRESS.finish()
+    if same := public.drop_duplicates(RUN, MOVED):
+        print(
+            f"{same} of the {len(MOVED)} files set aside came out the same, byte for byte."
+        )
     for notice in RUN.notices:
         print(notice)
     verdict = Path(RUN.root, VERDICT)

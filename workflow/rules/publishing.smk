@@ -1,7 +1,8 @@
 # Copy the current originals to their public names: for each study, each analysis, and all studies.
 
 # The verdict comes last, so that it stands only beside complete results.
-BEFORE_VERDICT = [files.dataset for files in [*STUDIES.values(), *ANALYSES.values()]]
+BEFORE_VERDICT = [files.copied_summary or files.dataset for files in STUDIES.values()]
+BEFORE_VERDICT += [files.dataset for files in ANALYSES.values()]
 for publication in RUN.publications.values():
     BEFORE_VERDICT += [file for file in publication.files if file != VERDICT]
 

@@ -25,15 +25,25 @@ rule summarise:
         "../scripts/summarise.py"
 
 
+rule adopt:
+    """Take a summary that was copied here, in the place of one made from a dataset."""
+    input:
+        # The key is a digest of its contents.
+        summary=ancient(results("summaries/{study}.nc")),
+    output:
+        folder=directory(results("originals/adopt/{study}/{key}")),
+    log:
+        results("logs/adopt/{study}/{key}.log"),
+    localrule: True
+    shell:
+        "(mkdir -p {output:q}/summaries && cp {input:q} {output:q}/summaries) 2> {log:q}"
+
+
 rule draw:
     """A study's figures, and the tables that go with them."""
     input:
         summary=lambda w: results(STUDIES[w.study].summary),
-        # Only a user's own outputs read the replicates.
-        dataset=branch(
-            lambda w: outputs.reads_replicates(STUDIES[w.study].show),
-            then=results("datasets/{study}.nc"),
-        ),
+        dataset=lambda w: results(STUDIES[w.study].drawn_replicates or []),
     output:
         folder=report(
             directory(results(OUTPUT_OF["draw"])),
@@ -49,6 +59,7 @@ rule draw:
     params:
         show=lambda w: STUDIES[w.study].show,
         modules=RUN.modules,
+        appearance=lambda w: STUDIES[w.study].appearance,
         captions=lambda w: STUDIES[w.study].captions,
         code=lambda w: STUDIES[w.study].drawing_code,
     script:
@@ -73,6 +84,8 @@ rule combine:
         **resources_of("combine"),
     params:
         captions=lambda w: outputs.COMBINED_CAPTIONS,
-        code=lambda w: RUN.combined_code,
+        checked=lambda w: RUN.combined.checked,
+        labels=lambda w: RUN.combined.labels,
+        code=lambda w: RUN.combined.code,
     script:
         "../scripts/combine.py"

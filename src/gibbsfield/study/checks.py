@@ -1,23 +1,27 @@
 """Refuse, before any job starts, a config that a job would fail on."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from gibbsfield import user_code
 from gibbsfield.analysis import data_analysis
 from gibbsfield.analysis.data_analysis import DataAnalysis
+from gibbsfield.appearance import Appearance
 from gibbsfield.errors import InputError, SamplingError
 from gibbsfield.fitting.asymptotics import check_comparable
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.model.local import named_functions
 from gibbsfield.sampling.sampler import check_shape
 from gibbsfield.study import outputs, records, trial
+from gibbsfield.study.config import Config
 from gibbsfield.study.design import Design
+from gibbsfield.study.named import Named
 from gibbsfield.study.parameters import label, vector
 from gibbsfield.windows.window import Window
 
@@ -59,6 +63,36 @@ def entries(designs: Sequence[Design], analyses: Sequence[DataAnalysis], modules
             faults.append(f"analyses[{analysis.name}]: {error}")
     if faults:
         raise InputError("\n".join(faults))
+
+
+def appearances(
+    config: Config, designs: Sequence[Design], modules: Path
+) -> dict[str | None, dict[str, Any]]:
+    """How each study is shown, by its name; and under None, how the data analyses are."""
+    found: dict[str | None, Appearance] = {
+        None: Appearance.of(config.style, config.labels, folder=modules)
+    }
+    for study in config.studies:
+        with _entry(f"studies[{study.name}]"):
+            labels = config.labels | study.labels
+            found[study.name] = Appearance.of(
+                config.style, labels, study.title, modules, width=study.width
+            )
+    return {name: appearance.model_dump(mode="json") for name, appearance in found.items()}
+
+
+def named_tables(named: Named, made: Collection[str], designs: Sequence[Design]) -> None:
+    """`made` are the other public files of the run."""
+    for source, place in named.sources().items():
+        if source not in made:
+            stems = [file.removesuffix(".csv") for file in made if file.endswith(".csv")]
+            sources = ", ".join(stem.removeprefix("tables/") for stem in stems)
+            raise InputError(f"{place}: this config makes no {source}; choose from {sources}")
+    taken = {file.lower() for file in made}  # Some file systems ignore case.
+    for file in named.files():
+        if file.lower() in taken:
+            raise InputError(f"tables: the run writes {file} already; choose another name")
+    named.check_columns(name for design in designs for name in design.model.parameters)
 
 
 def trials(designs: Sequence[Design]) -> None:

@@ -15,8 +15,9 @@ from pydantic import (
 )
 
 from gibbsfield.analysis.data_analysis import DataAnalysis
+from gibbsfield.appearance import Labels, Style, Width
 from gibbsfield.errors import InputError
-from gibbsfield.study import outputs
+from gibbsfield.study import named, outputs
 from gibbsfield.study.settings import (
     Count,
     NonNegative,
@@ -25,6 +26,9 @@ from gibbsfield.study.settings import (
     SimulationSettings,
     Vector,
 )
+
+# The keys of a study that its dataset does not follow from.
+PRESENTATION = {"title", "labels", "width", "check"}
 
 _FEWEST_REPLICATES = 2  # a variance needs two
 _MOST_REPLICATES = 10**10  # terabytes of estimates: more is a slip of the pen
@@ -68,7 +72,9 @@ class Study(SimulationSettings):
     """Some estimators on simulated fields, at each θ and window side."""
 
     name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=48)
-    title: str = ""
+    title: str = Field("", description="Shown above its figures.")
+    labels: Labels = Field({}, description="How names are shown, over the labels at the top.")
+    width: Width | None = Field(None, description="Of its figures, if not that of the style.")
     theta: Annotated[list[Sweep], Field(min_length=1), _or_single(Ray | Grid)]
     beyond_dobrushin: bool = Field(False, description="Allow gamma >= 1. Such rows are marked.")
     sides: Annotated[list[Count], Field(min_length=1)] | None = None
@@ -128,6 +134,10 @@ class Config(Section):
     results: str = Field("results", min_length=1, description="The output folder.")
     studies: list[Study] = Field([])
     analyses: list[DataAnalysis] = Field([])
+    labels: Labels = Field({}, description="How names are shown. $...$ is mathematics.")
+    style: Style = Field(Style(), description="Fonts, sizes and the width of figures.")
+    tables: named.Tables = Field({}, description="Tables with chosen rows and columns, by name.")
+    numbers: named.Numbers = Field({}, description="Cells to write as LaTeX macros, by name.")
     chunk_seconds: float | None = Field(None, gt=0, description="The work aimed at in one job.")
     chunk_replicates: Count | None = Field(None, description="At most so many in one job.")
     keep_datasets: bool = Field(False, description="Use existing datasets even if out of date.")

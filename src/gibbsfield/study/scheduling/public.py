@@ -5,10 +5,13 @@ deleted only if it equals an original. If only its name is the workflow's, as th
 a dataset shows, it is set aside. Any other file is left alone.
 """
 
+import filecmp
 import json
 import os
 import shutil
 from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -68,6 +71,8 @@ class StoredDataset:
         if "analysis" in self.attributes:
             return [*data_analysis.outputs(self.name), VERDICT]
         show = json.loads(self.attributes["config"]).get("show", outputs.DEFAULT_SHOW)
+        if "show" in self.attributes:  # These are a summary's attributes.
+            show = json.loads(self.attributes["show"])
         drawn = [file for entry in show for file in _drawn(self.name, entry)]
         return [f"summaries/{self.name}.nc", *drawn, *outputs.COMBINED_TABLES, VERDICT]
 
@@ -87,7 +92,7 @@ def _in_the_way(paths: list[Path]) -> InputError:
 
 
 def _same(file: Path, original: Path) -> bool:
-    return file.is_file() and original.is_file() and file.read_bytes() == original.read_bytes()
+    return file.is_file() and original.is_file() and filecmp.cmp(file, original, shallow=False)
 
 
 def survey(run: Run, datasets: list[StoredDataset], keep_datasets: bool) -> None:
@@ -98,7 +103,8 @@ def survey(run: Run, datasets: list[StoredDataset], keep_datasets: bool) -> None
     own = {*originals, *(file for dataset in datasets for file in dataset.public_files())}
     if (root / _LIST).exists():
         own.update((root / _LIST).read_text(encoding="utf-8").splitlines())
-    wanted = _wanted(run)
+    own -= {files.copied_summary for files in run.studies.values()}
+    wanted = run.public_files
     if foreign := [root / file for file in wanted.keys() - own if os.path.lexists(root / file)]:
         raise _in_the_way(sorted(foreign))
 
@@ -113,15 +119,8 @@ def survey(run: Run, datasets: list[StoredDataset], keep_datasets: bool) -> None
         run.stale += _stale(root, publication, current)
     # Last, so that no public file is ever left without its original.
     folders = {folder.relative_to(root).as_posix() for folder in root.glob(_ORIGINALS)}
-    run.to_remove += sorted(folders - set(wanted.values()))
-
-
-def _wanted(run: Run) -> dict[str, str]:
-    """Each public file that the run may write, with the folder of its original."""
-    wanted: dict[str, str] = {}
-    for publication in run.publications.values():
-        wanted |= publication.files | publication.optional
-    return wanted
+    in_use = {*wanted.values(), *(files.summary for files in run.studies.values())}
+    run.to_remove += sorted(folders - in_use)
 
 
 def _originals(root: Path) -> dict[str, list[Path]]:
@@ -167,16 +166,19 @@ def _dropped_datasets(run: Run, keep_datasets: bool) -> list[StoredDataset]:
     return dropped
 
 
-def clear(run: Run) -> list[Path]:
-    """Do what `survey` noted, and remove what killed jobs left. Returns what was set aside."""
+def clear(run: Run) -> dict[str, Path]:
+    """Do what `survey` noted, and remove what killed jobs left.
+
+    Returns where each file that was set aside has gone.
+    """
     root = Path(run.root)
-    moved = []
+    moved = {}
     for file in run.to_set_aside:
         if (root / file).is_file():
             target = root / SET_ASIDE / file
             target = target.with_stem(f"{target.stem}-{file_digest(root / file)}")
             target.parent.mkdir(parents=True, exist_ok=True)
-            moved.append(Path(shutil.move(root / file, target)))
+            moved[file] = Path(shutil.move(root / file, target))
     # Another run may keep its results in a folder inside this one, so only these are searched.
     partial = [path for folder in _OWN_FOLDERS for path in (root / folder).rglob(PARTIAL)]
     for path in [*(root / file for file in run.to_remove), *partial, *root.glob(PARTIAL)]:
@@ -184,6 +186,22 @@ def clear(run: Run) -> list[Path]:
             shutil.rmtree(path)
         else:
             path.unlink(missing_ok=True)
-    with replacing(root / _LIST) as listing:
-        listing.write_text("".join(f"{file}\n" for file in _wanted(run)), encoding="utf-8")
+    list_as_own(root, run.public_files)
     return moved
+
+
+def list_as_own(root: Path, files: Iterable[str]) -> None:
+    """Let the next run know these public files for the workflow's."""
+    with replacing(root / _LIST) as listing:
+        listing.write_text("".join(f"{file}\n" for file in files), encoding="utf-8")
+
+
+def drop_duplicates(run: Run, moved: dict[str, Path]) -> int:
+    """Delete what was set aside but has come out the same again. Returns how many files did."""
+    root = Path(run.root)
+    duplicates = [copy for file, copy in moved.items() if _same(copy, root / file)]
+    for copy in duplicates:
+        copy.unlink()
+        with suppress(OSError):  # The folder holds other files.
+            os.removedirs(copy.parent)
+    return len(duplicates)

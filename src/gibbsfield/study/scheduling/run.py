@@ -18,6 +18,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from gibbsfield.io.atomic import replacing
+from gibbsfield.study import outputs
 from gibbsfield.study.digests import digest
 
 VERDICT = "verdict.txt"
@@ -55,14 +56,23 @@ class StudyFiles:
     summary: str
     drawings: str
     show: list[str]
-    summary_code: dict[str, Any]
     drawing_code: dict[str, Any]
+    appearance: dict[str, Any]
     captions: dict[str, str]
+    summary_code: dict[str, Any] = field(default_factory=dict)
+    # If there is a copied summary, it stands in for the dataset, and an excerpt for its replicates.
+    copied_summary: str | None = None
+    excerpt: str | None = None
     # Without these, the dataset is used as it is, and no rule makes it.
     settings: str | None = None
     theory: dict[str, list[str]] = field(default_factory=dict)
     replicates: dict[str, list[str]] = field(default_factory=dict)
     for_figures: list[str] = field(default_factory=list)
+
+    @property
+    def drawn_replicates(self) -> str | None:
+        """The file of the replicates that are drawn, if any are: only users' outputs read them."""
+        return (self.excerpt or self.dataset) if outputs.reads_replicates(self.show) else None
 
 
 @dataclass
@@ -73,7 +83,28 @@ class AnalysisFiles:
     dataset: str
     drawings: str
     drawing_code: dict[str, Any]
+    appearance: dict[str, Any]
     settings: str | None = None
+
+
+@dataclass
+class NamedFiles:
+    """The config's tables and numbers. `sources` gives the folder of originals of each CSV read."""
+
+    folder: str
+    sources: dict[str, str]
+    settings: dict[str, Any]
+    code: dict[str, Any]
+
+
+@dataclass
+class CombinedFiles:
+    """The tables over all studies, and the verdict."""
+
+    folder: str = ""
+    code: dict[str, Any] = field(default_factory=dict)
+    checked: list[str] = field(default_factory=list)  # the studies that the verdict judges
+    labels: dict[str, dict[str, str]] = field(default_factory=dict)  # by study
 
 
 @dataclass
@@ -100,8 +131,8 @@ class Run:
     modules: str  # the folder of the user's own modules
     studies: dict[str, StudyFiles] = field(default_factory=dict)
     analyses: dict[str, AnalysisFiles] = field(default_factory=dict)
-    combined: str = ""  # the folder of the tables over all studies, and of the verdict
-    combined_code: dict[str, Any] = field(default_factory=dict)
+    combined: CombinedFiles = field(default_factory=CombinedFiles)
+    named: NamedFiles | None = None
     publications: dict[str, Publication] = field(default_factory=dict)
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)  # what each such file holds
     work: dict[str, Work] = field(default_factory=dict)  # by a job's output
@@ -109,6 +140,14 @@ class Run:
     to_remove: list[str] = field(default_factory=list)  # when the run starts
     to_set_aside: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+
+    @property
+    def public_files(self) -> dict[str, str]:
+        """Each public file that the run may write, with the folder of its original."""
+        files: dict[str, str] = {}
+        for publication in self.publications.values():
+            files |= publication.files | publication.optional
+        return files
 
     def _saved(self) -> tuple[Path, bytes]:
         text = TypeAdapter(Run).dump_json(self)

@@ -11,12 +11,21 @@ from gibbsfield.analysis.data_analysis import DataAnalysis
 from gibbsfield.errors import InputError
 from gibbsfield.io.provenance import NUMERICAL_LIBRARIES, versions
 from gibbsfield.study import checks, config_files, digests, outputs
-from gibbsfield.study.config import Config, parse
+from gibbsfield.study.config import PRESENTATION, Config, parse
 from gibbsfield.study.design import Design
 from gibbsfield.study.digests import digest
-from gibbsfield.study.scheduling import costs, packing, public, reuse, sources
+from gibbsfield.study.named import Named
+from gibbsfield.study.scheduling import copied, costs, packing, public, reuse, sources
 from gibbsfield.study.scheduling.public import StoredDataset
-from gibbsfield.study.scheduling.run import VERDICT, AnalysisFiles, Publication, Run, StudyFiles
+from gibbsfield.study.scheduling.run import (
+    VERDICT,
+    AnalysisFiles,
+    CombinedFiles,
+    NamedFiles,
+    Publication,
+    Run,
+    StudyFiles,
+)
 from gibbsfield.study.settings import SimulationSettings
 
 
@@ -42,6 +51,7 @@ class Schedule:
         self.run = Run(results, str(self._root), str(modules))
         self.designs = {study.name: Design(study, config.seed, modules) for study in config.studies}
         checks.entries(list(self.designs.values()), self._unkept_analyses(), modules)
+        self._appearances = checks.appearances(config, list(self.designs.values()), modules)
 
         total = sum(map(costs.study_seconds, self.designs.values()))
         self._job_size = packing.JobSize(
@@ -53,6 +63,7 @@ class Schedule:
         for analysis in config.analyses:
             self._add_analysis(analysis)
         self._add_combined()
+        self._add_named()
         public.survey(self.run, self._stored, config.keep_datasets)
         checks.trials([design for name, design in self.designs.items() if self.pending(name)])
 
@@ -79,30 +90,28 @@ class Schedule:
         # Library versions are not part of it, so that a dataset can be redrawn anywhere.
         fingerprint = digest(settings, design.seed, code["digest"])
         stored = self._read(dataset)
-        identity = self._identity(dataset, study.name, stored, fingerprint)
+        is_kept = stored is not None and self._config.keep_datasets
+        is_current = stored is not None and stored.fingerprint == fingerprint
+        if not (is_kept or is_current) and self._add_copied_summary(design, dataset, fingerprint):
+            if stored:
+                self.run.to_set_aside.append(dataset)
+            return
 
+        identity = self._identity(dataset, study.name, stored, fingerprint)
         summary_code = digests.code(outputs.summary_sources(study.show))
-        drawing_code = digests.code(outputs.drawing_sources(study.show, self._modules))
         summary_key = digest(identity, study.show, summary_code["digest"])
-        files = self.run.studies[study.name] = StudyFiles(
-            dataset=dataset,
-            summary=f"originals/summarise/{study.name}/{summary_key}",
-            drawings=f"originals/draw/{study.name}/{digest(summary_key, drawing_code['digest'])}",
-            show=study.show,
-            summary_code=summary_code,
-            drawing_code=drawing_code,
-            captions=outputs.captions(study.show, self._modules),
-        )
-        self.run.work[dataset] = self.run.work[files.summary] = costs.of_reading(design)
-        self.run.work[files.drawings] = costs.of_drawing(len(study.show))
-        self.run.publications[f"study_{study.name}"] = _publication(study.name, files)
-        if stored and self._config.keep_datasets:
+        summary = f"originals/summarise/{study.name}/{summary_key}"
+        files = self._add_drawings(design, dataset, summary)
+        files.summary_code = summary_code
+        self.run.work[dataset] = self.run.work[summary] = costs.of_reading(design)
+        self.run.publications[f"study_{study.name}"].files[copied.public_name(study.name)] = summary
+        if is_kept:
             return
 
         folder = self._add_chunks(design, files, settings)
         whole = self._job_settings(settings, code)
         self._add_figure_theory(design, files, folder, whole)
-        if stored and stored.fingerprint == fingerprint and self.pending(study.name):
+        if is_current and self.pending(study.name):
             # The dataset was copied here, or its chunks were deleted. It stands in for them.
             files.theory = {}
             files.replicates = {}
@@ -111,6 +120,45 @@ class Schedule:
         files.settings = f"{folder}/dataset-{fingerprint}.json"
         self.run.settings[files.settings] = whole | {"fingerprint": fingerprint}
         self._replace_if_stale(dataset, stored, fingerprint, chunks=folder)
+
+    def _add_copied_summary(self, design: Design, dataset: str, fingerprint: str) -> bool:
+        """Draw a study from a summary that was copied here. Returns whether there is one to use."""
+        name = design.study.name
+        found = copied.CopiedSummary.find(self._root, name)
+        if found is None:
+            return False
+        self._stored.append(StoredDataset(found.attributes))
+        file = copied.public_name(name)
+        is_current = found.is_current(fingerprint)
+        serves = found.serves(design.study.show, self._modules)
+        if not (serves and (is_current or self._config.keep_datasets)):
+            self.run.to_set_aside += [file, copied.excerpt_name(name)]
+            return False
+        if not is_current:
+            self._notice_kept(self._root / file)
+        summary = f"originals/adopt/{name}/{digests.file_digest(self._root / file)}"
+        files = self._add_drawings(design, dataset, summary)
+        files.copied_summary = file
+        files.excerpt = copied.excerpt_name(name)
+        return True
+
+    def _add_drawings(self, design: Design, dataset: str, summary: str) -> StudyFiles:
+        study = design.study
+        code = digests.code(sources.of_drawing(study.show, self._modules))
+        appearance = self._appearances[study.name]
+        key = digest(summary, study.show, appearance, code["digest"])
+        files = self.run.studies[study.name] = StudyFiles(
+            dataset=dataset,
+            summary=summary,
+            drawings=f"originals/draw/{study.name}/{key}",
+            show=study.show,
+            drawing_code=code,
+            appearance=appearance,
+            captions=outputs.captions(study.show, self._modules),
+        )
+        self.run.work[files.drawings] = costs.of_drawing(len(study.show))
+        self.run.publications[f"study_{study.name}"] = _publication(study.name, files)
+        return files
 
     def _add_chunks(self, design: Design, files: StudyFiles, settings: dict[str, Any]) -> str:
         """Returns the study's folder under work/."""
@@ -162,16 +210,22 @@ class Schedule:
         contents = digests.file_digest(data) if data.is_file() else None
         settings = analysis.model_dump(mode="json")
         code = digests.code(sources.of_analysis(analysis, self._modules))
-        fingerprint = digest(settings, contents, self._config.seed, code["digest"])
+        # The data's folder is not part of it, so that a study can be moved or exported.
+        keyed = settings | {"path": data.name}
+        fingerprint = digest(keyed, contents, self._config.seed, code["digest"])
         stored = self._read(dataset)
         identity = self._identity(dataset, name, stored, fingerprint)
 
         drawing_code = digests.code(sources.of_analysis_outputs())
-        drawings = f"originals/present/{name}/{digest(identity, drawing_code['digest'])}"
-        files = self.run.analyses[name] = AnalysisFiles(str(data), dataset, drawings, drawing_code)
+        appearance = self._appearances[None]
+        key = digest(identity, appearance, drawing_code["digest"])
+        drawings = f"originals/present/{name}/{key}"
+        files = AnalysisFiles(str(data), dataset, drawings, drawing_code, appearance)
+        self.run.analyses[name] = files
         self.run.work[dataset] = costs.ANALYSIS
         self.run.work[drawings] = costs.of_drawing(1)
-        public_files = dict.fromkeys(data_analysis.outputs(name), drawings)
+        written = data_analysis.outputs(name, data_analysis.has_transitions(analysis))
+        public_files = dict.fromkeys(written, drawings)
         self.run.publications[f"analysis_{name}"] = Publication(public_files)
         if stored and self._config.keep_datasets:
             return
@@ -182,14 +236,36 @@ class Schedule:
 
     def _add_combined(self) -> None:
         run = self.run
-        run.combined_code = digests.code(outputs.combined_sources())
+        studies = self._config.studies
+        code = digests.code(sources.of_combining())
         summaries = [files.summary for files in run.studies.values()]
-        run.combined = f"originals/combine/all/{digest(summaries, run.combined_code['digest'])}"
-        run.work[run.combined] = costs.of_drawing(1)
+        checked = [study.name for study in studies if study.check]
+        labels = {study.name: self._config.labels | study.labels for study in studies}
+        folder = f"originals/combine/all/{digest(summaries, checked, labels, code['digest'])}"
+        run.combined = CombinedFiles(folder, code, checked, labels)
+        run.work[folder] = costs.of_drawing(1)
         if summaries:
-            tables = dict.fromkeys(outputs.COMBINED_TABLES, run.combined)
-            run.publications["tables"] = Publication(tables)
-        run.publications["verdict"] = Publication({VERDICT: run.combined})
+            run.publications["tables"] = Publication(dict.fromkeys(outputs.COMBINED_TABLES, folder))
+        run.publications["verdict"] = Publication({VERDICT: folder})
+
+    def _add_named(self) -> None:
+        config = self._config
+        named = Named(
+            tables=config.tables,
+            numbers=config.numbers,
+            labels=config.labels,
+            study_labels={study.name: study.labels for study in config.studies},
+        )
+        if not named.files():
+            return
+        made = self.run.public_files
+        checks.named_tables(named, made, list(self.designs.values()))
+        read = {source: made[source] for source in named.sources()}
+        settings = named.model_dump(mode="json")
+        code = digests.code(sources.of_named_tables())
+        folder = f"originals/name_tables/all/{digest(read, settings, code['digest'])}"
+        self.run.named = NamedFiles(folder, read, settings, code)
+        self.run.publications["named"] = Publication(dict.fromkeys(named.files(), folder))
 
     def _job_settings(self, settings: dict[str, Any], code: dict[str, Any]) -> dict[str, Any]:
         return {
@@ -215,9 +291,12 @@ class Schedule:
         if stored and self._config.keep_datasets:
             if stored.name != name:
                 raise InputError(f"{path} is the dataset of {stored.name!r}; give it that name")
-            self.run.notices.append(f"Out of date, and kept as keep_datasets asks: {path}")
+            self._notice_kept(path)
             return [stored.fingerprint or digests.file_digest(path), stored.attributes["versions"]]
         return [fingerprint, json.dumps(versions())]
+
+    def _notice_kept(self, path: Path) -> None:
+        self.run.notices.append(f"Out of date, and kept as keep_datasets asks: {path}")
 
     def _replace_if_stale(
         self,
@@ -242,8 +321,8 @@ def _dataset_of(analysis: DataAnalysis) -> str:
 
 
 def _self_contained(design: Design) -> dict[str, Any]:
-    """The study's config, with the contents of any model file in the place of its name."""
-    settings = design.study.model_dump(mode="json")
+    """What a dataset follows from, with the contents of any model file in the place of its name."""
+    settings = design.study.model_dump(mode="json", exclude=PRESENTATION)
     for key, model in ("model", design.model), ("fit", design.fitted):
         if isinstance(settings[key], str) and os.path.isfile(settings[key]):
             settings[key] = model.describe()
@@ -251,7 +330,7 @@ def _self_contained(design: Design) -> dict[str, Any]:
 
 
 def _publication(study: str, files: StudyFiles) -> Publication:
-    publication = Publication({f"summaries/{study}.nc": files.summary})
+    publication = Publication({})
     for entry in files.show:
         is_users = outputs.reads_replicates([entry])
         listed = publication.optional if is_users else publication.files

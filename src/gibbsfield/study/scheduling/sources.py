@@ -6,7 +6,7 @@ from pathlib import Path
 from gibbsfield import user_code
 from gibbsfield.analysis.data_analysis import DataAnalysis
 from gibbsfield.estimators import registry
-from gibbsfield.study import trial
+from gibbsfield.study import outputs, trial
 from gibbsfield.study.design import Design
 from gibbsfield.study.digests import PACKAGE, reached_from
 
@@ -59,4 +59,23 @@ def of_analysis(analysis: DataAnalysis, folder: Path) -> set[Path]:
 
 
 def of_analysis_outputs() -> set[Path]:
-    return set(_files("analysis/*.py", "style.py", "io/*_tables.py"))
+    return reached_from(_files("analysis/*.py"))
+
+
+def of_drawing(show: Sequence[str], folder: Path) -> set[Path]:
+    roots = _files("study/presentation/draw.py")
+    roots += _files(*(f"study/outputs/{kind}.py" for kind in show if kind in outputs.KINDS))
+    return reached_from(roots, but=_CONFIG) | of_users_outputs(show, folder)
+
+
+def of_users_outputs(show: Sequence[str], folder: Path) -> set[Path]:
+    own = filter(user_code.is_reference, show)
+    return {file for entry in own for file in user_code.source_files(entry, folder)}
+
+
+def of_combining() -> set[Path]:
+    return reached_from(_files("study/presentation/tables.py", "study/verdict.py"), but=_CONFIG)
+
+
+def of_named_tables() -> set[Path]:
+    return reached_from(_files("study/named/*.py"), but=_CONFIG)
