@@ -13,6 +13,8 @@ logger = logging.getLogger(__name__)
 
 COMMAND_OR_CHARACTER = re.compile(r"\\[A-Za-z]+|\\.|.")
 CLOSERS = {"{": "}", r"\left": r"\right", r"\begin": r"\end"}
+BAR = re.compile(r'<mo(?: class="mathopen")?>\|</mo>')
+BEFORE_BARE_ARGUMENT = re.compile(r"<mo>&ApplyFunction;</mo>(?!\s*(?:<mrow>\s*)?<mo[ >])")
 
 
 def _check(latex: str) -> None:
@@ -29,12 +31,18 @@ def _check(latex: str) -> None:
         raise MathError(f"{awaited[-1]} is missing")
 
 
+def _spaced(markup: str) -> str:
+    """Space |V| and "log x" as TeX does. Browsers take a bar for a relation, and join the log."""
+    markup = BAR.sub('<mo stretchy="false" lspace="0" rspace="0">|</mo>', markup)
+    return BEFORE_BARE_ARGUMENT.sub('<mo rspace="0.17em">&ApplyFunction;</mo>', markup)
+
+
 def _write(translator: HTML5Translator, formula: nodes.Element) -> None:
     latex = formula.astext()
     displayed = isinstance(formula, nodes.math_block)
     try:
         _check(latex)
-        markup = tex2mathml(latex, as_block=displayed)
+        markup = _spaced(tex2mathml(latex, as_block=displayed))
     except MathError as error:
         logger.warning("cannot read the mathematics %r: %s", latex, error, location=formula)
     else:
