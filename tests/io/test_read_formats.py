@@ -72,7 +72,7 @@ def test_a_missing_library_names_its_extra(tmp_path, monkeypatch):
     WRITERS["a.xlsx"](tmp_path / "a.xlsx")
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     monkeypatch.delitem(sys.modules, "gibbsfield.io.readers.excel", raising=False)
-    with pytest.raises(InputError, match=r"gibbsfield\[excel\]"):
+    with pytest.raises(InputError, match=r"extra 'excel'.*pip install openpyxl"):
         read(tmp_path / "a.xlsx")
 
 

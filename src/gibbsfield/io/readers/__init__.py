@@ -3,19 +3,21 @@
 Each format's module turns a file into grids of labels, and `states` turns those into states.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from gibbsfield.errors import InputError
 from gibbsfield.io.readers.grid import Grid
+from gibbsfield.io.readers.keywords import ReadingKeywords
 from gibbsfield.io.readers.reading import Reading
 from gibbsfield.io.readers.states import to_states
+from gibbsfield.model.states import Interval
 
 __all__ = ["FileFields", "implied_by", "read_fields"]
 
@@ -31,7 +33,8 @@ _FORMATS = {
     "fasta": (*_FASTA, *(f"{suffix}.gz" for suffix in _FASTA)),
 }
 _MODULES = {suffix: module for module, suffixes in _FORMATS.items() for suffix in suffixes}
-_EXTRAS = {"openpyxl": "excel", "Bio": "fasta"}
+# For each optional import, its package and the extra that installs it.
+_EXTRAS = {"openpyxl": ("openpyxl", "excel"), "Bio": ("biopython", "fasta")}
 
 
 @dataclass(frozen=True)
@@ -44,22 +47,32 @@ class FileFields:
 
 
 def read_fields(
-    path: str | PathLike[str], *, states: Sequence[float] | None, dim: int, **options: Any
+    path: str | PathLike[str],
+    *,
+    states: Collection[float] | Interval | None,
+    dim: int,
+    **options: Unpack[ReadingKeywords],
 ) -> FileFields:
     """Read the fields in a file, whose suffix gives its format.
 
     Args:
-        states: The model's states, or None if they are continuous.
+        states: The model's states. None, like an Interval, stands for continuous ones.
         dim: The model's dimension. .npy and netCDF may have one more axis, of replicates.
         options: `coords`, `value`, `sequence`, `where`, `group` and `select` say where the fields
             are, as in `where={"date": 2}, group=["site", "plot"]`. `labels`, `missing`,
             `threshold`, `bins` and `rescale` turn values into states, as in
             `labels=[[41, 42], 11]`, and `thin` drops sites. docs/files.md explains each.
 
+    Returns:
+        An object whose `arrays` maps each field's name to its state values, with NaN where
+        unobserved. Its `labels` say what each state stands for in the file, and its `boundary`
+        is the one that the file records, if any.
+
     Raises:
         InputError: The file or an option cannot be used; LimitError if the field is too large.
     """
-    reading = Reading.from_keywords(options | {"states": states, "dim": dim})
+    finite_states = None if isinstance(states, Interval) else states
+    reading = Reading.from_keywords({**options, "states": finite_states, "dim": dim})
     reading.check()
     try:
         grids = _read_grids(Path(path), reading)
@@ -101,9 +114,10 @@ def _read_grids(path: Path, options: Reading) -> dict[str, Grid]:
     except InputError:
         raise
     except ModuleNotFoundError as error:
-        if extra := _EXTRAS.get(str(error.name).partition(".")[0]):
+        if missing := _EXTRAS.get(str(error.name).partition(".")[0]):
+            package, extra = missing
             raise InputError(
-                f"this format needs the extra {extra!r}: pip install 'gibbsfield[{extra}]'."
+                f"this format needs the extra {extra!r}. Add it with: pip install {package}"
             ) from error
         raise
     except UnicodeDecodeError as error:
