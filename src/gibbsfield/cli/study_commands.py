@@ -8,6 +8,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+_RUN = "snakemake --cores all"
+
 
 def plan(
     files: Annotated[
@@ -26,9 +28,19 @@ def plan(
     print(plan(files or [Path("config.yaml")], config_files.changes(config or [])))
 
 
-def init(folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")]) -> None:
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
+    upgrade: Annotated[
+        bool, Option("--upgrade", help="Give a study folder this release's Snakefile and rules.")
+    ] = False,
+) -> None:
     """Lay out a runnable study."""
-    from gibbsfield.study.scaffold import init
+    from gibbsfield.study import scaffold
 
-    init(folder)
-    print(f"Laid out a study in {folder}. Edit config.yaml there, and run: snakemake --cores all")
+    if not upgrade:
+        scaffold.init(folder)
+        print(f"Laid out a study in {folder}. Edit config.yaml there, and run: {_RUN}")
+    elif kept := scaffold.upgrade(folder):
+        print(f"Renewed the rules in {folder}. The files that they replace are in {kept}.")
+    else:
+        print(f"The rules in {folder} are this release's.")
