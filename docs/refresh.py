@@ -1,46 +1,39 @@
-"""Refresh the figures and tables that README.md and docs/ show, from a folder of results.
+"""Refresh the figures, tables and numbers that README.md and docs/ show, from a folder of results.
 
     python docs/refresh.py results/paper
 
 Each PNG that a page links in docs/figures/ is copied there, and the text between markers like
 these is rewritten:
 
-    <!-- table: asymptotic_variance study=ising columns=theta,estimator,theory,simulated -->
+    <!-- table: {source: finite_windows, rows: {study: ising}, columns: [statistic, gain]} -->
     <!-- end -->
 
-The first word    A CSV under tables/, without its suffix, or figures/<study>-<kind>.
-column=a|b        Keep rows with one of these values. Numbers match to four digits. Quote a word
-                  that has spaces.
-columns=a,b       The columns to show. A value is printed with its standard error.
-across=column     Spread the last of `columns` over the values of this one.
+    The gain is <!-- number: {source: ising-estimators, rows: {...}, column: gain} --><!-- end -->.
 
-The tables and figures of studies that the results lack are left alone. Of the others, if a file,
-a column or every row is absent, nothing is changed.
+A marker holds what an entry of the config's `tables` or `numbers` would; see docs/tables.md.
+
+The tables, numbers and figures of studies that the results lack are left alone. Of the others, if
+a file, a column or a row is absent, nothing is changed.
 """
 
 import argparse
 import re
-import shlex
 import shutil
 import sys
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
+import yaml
 
 from gibbsfield.errors import InputError
 from gibbsfield.io.atomic import replacing
-from gibbsfield.io.csv_tables import unguarded
-from gibbsfield.io.text_tables import MISSING, cells, is_text, number
+from gibbsfield.study.named import Named, NamedNumber, NamedTable, layout, selection, typeset
 
-# Fenced code is matched first and left alone, so that a page can show the syntax.
-_FENCE = r"^```.*?^```"
-_MARKER = r"^(?P<marker><!-- table: (?P<request>[^\n]*?) -->\n)"
-_BODY = r"(?P<body>(?:(?!<!-- table: ).)*?^<!-- end -->)?"
-_BLOCK = re.compile(f"{_FENCE}|{_MARKER}{_BODY}", re.M | re.S)
-_IMAGE = re.compile(rf"{_FENCE}|(?:\]\(|src=\")(?:docs/)?figures/([^)\"\s]+\.png)", re.M | re.S)
-_NAMES = ("study", "theta", "statistic", "estimator", "parameter", "parameter2", "sweep", "note")
-_FOUR_DIGITS = 5e-4
+# Code is matched first and left alone, so that a page can show the syntax.
+_CODE = r"^```.*?^```|`[^`\n]*`"
+_MARKER = r"(?P<marker><!-- (?P<kind>table|number): (?P<request>.*?)\s-->)"
+_BODY = r"(?P<body>(?:(?!<!-- (?:table|number): ).)*?<!-- end -->)?"
+_BLOCK = re.compile(f"{_CODE}|{_MARKER}{_BODY}", re.M | re.S)
+_IMAGE = re.compile(rf"{_CODE}|(?:\]\(|src=\")(?:docs/)?figures/([^)\"\s]+\.png)", re.M | re.S)
 
 
 def _existing(path: Path) -> Path:
@@ -49,82 +42,31 @@ def _existing(path: Path) -> Path:
     return path
 
 
-def _read(path: Path) -> pd.DataFrame:
-    """Names stay text, even `NA` or `1`."""
-    frame = pd.read_csv(
-        _existing(path), dtype=dict.fromkeys(_NAMES, str), keep_default_na=False, na_values=[""]
-    )
-    return frame.map(unguarded)
-
-
-def _study_of(file_name: str) -> str:
-    """Empty for a table over all studies."""
-    return Path(file_name).name.rpartition("-")[0]
-
-
-def _matches(column: pd.Series, wanted: list[str]) -> pd.Series:
-    if column.dtype.kind not in "if":
-        return column.astype(str).isin(wanted)
-    values = np.array(pd.to_numeric(wanted, errors="coerce"), float)
-    return np.isclose(column.to_numpy()[:, None], values, rtol=_FOUR_DIGITS).any(axis=1)
-
-
-def _spread(found: dict[str, list[str]], heads: list[str]) -> dict[str, list[str]]:
-    """Turn the last column into one for each distinct head."""
-    *keys, last = found
-    rows: dict[tuple[str, ...], dict[str, str]] = {}
-    for i, head in enumerate(heads):
-        row = rows.setdefault(tuple(found[key][i] for key in keys), {})
-        if head in row:
-            raise InputError(f"several rows give {last} under {head}; add a filter or a column")
-        row[head] = found[last][i]
-    spread = {head: [row.get(head, MISSING) for row in rows.values()] for head in heads}
-    return {key: [row[i] for row in rows] for i, key in enumerate(keys)} | spread
-
-
-def _markdown(frame: pd.DataFrame, columns: list[str] | None, across: str | None) -> str:
-    found = cells(frame, columns)
-    if across:
-        prefix = "" if is_text(frame[across]) else f"{across} "
-        found = _spread(found, [prefix + number(head) for head in frame[across].tolist()])
-    header = [name.replace("_", " ") if name in frame else name for name in found]
-    rows = [header, *zip(*found.values(), strict=True)]
-    lines = [[re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", cell) for cell in row] for row in rows]
-    lines.insert(1, ["---" if name in frame and is_text(frame[name]) else "---:" for name in found])
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
-
-
-def table(request: str, results: Path, studies: set[str]) -> str | None:
-    """The Markdown for a marker; None if it names a study that is not among `studies`."""
-    name, *words = shlex.split(request)
-    filters = dict(word.partition("=")[::2] for word in words)
-    named = {_study_of(name), *filters.get("study", "").split("|")} - {""}
-    if not named <= studies:
+def markdown(kind: str, request: str, results: Path, studies: set[str]) -> str | None:
+    """The text for a marker; None if it names a study that is not among `studies`."""
+    entry = (NamedTable if kind == "table" else NamedNumber).model_validate(yaml.safe_load(request))
+    if not {entry.owner, *map(str, entry.rows.get("study", []))} - {""} <= studies:
         return None
-    frame = _read(
-        results / (f"{name}.csv" if name.startswith("figures/") else f"tables/{name}.csv")
-    )
-    columns = filters.pop("columns").split(",") if "columns" in filters else None
-    across = filters.pop("across", None)
-    if unknown := {*filters, *(columns or ()), across} - {*frame, None}:
-        raise InputError(f"{name} has no column {min(unknown)!r}, only {', '.join(frame)}")
-    for column, wanted in filters.items():
-        frame = frame[_matches(frame[column], wanted.split("|"))]
-    if frame.empty:
-        raise InputError(f"no row matches {request!r}")
-    return _markdown(frame, columns, across)
+    frame = selection.read(_existing(results / entry.source))
+    if isinstance(entry, NamedTable):
+        return "\n" + typeset.markdown_table(layout.table(frame, entry, Named()), entry.errors)
+    return typeset.markdown_text(layout.number(frame, entry, Named()), entry.errors)
 
 
 def refresh(results: Path, root: Path) -> list[Path]:
     """Return the pages and figures that are written. None is, unless all can be."""
-    studies = set(_read(results / "tables/finite_windows.csv").study)
+    studies = set(selection.read(_existing(results / "tables/finite_windows.csv")).study)
+    studies |= {f"applications/{file.stem}" for file in results.glob("tables/applications/*.csv")}
 
     def fill(block: re.Match[str]) -> str:
         if not block["marker"]:
             return block[0]
         if not block["body"]:
-            raise InputError(f"no line <!-- end --> follows the table {block['request']!r}")
-        text = table(block["request"], results, studies)
+            raise InputError(f"no <!-- end --> follows {block['marker']}")
+        try:
+            text = markdown(block["kind"], block["request"], results, studies)
+        except (ValueError, yaml.YAMLError) as error:
+            raise InputError(f"{error}\nin {block['marker']}") from None
         return block[0] if text is None else f"{block['marker']}{text}<!-- end -->"
 
     pages = {}
@@ -133,11 +75,11 @@ def refresh(results: Path, root: Path) -> list[Path]:
         text = page.read_text(encoding="utf-8")
         try:
             for name in _IMAGE.findall(text):
-                if _study_of(name) in studies:
+                if name.rpartition("-")[0] in studies:
                     figures[root / "docs/figures" / name] = _existing(results / "figures" / name)
             if (filled := _BLOCK.sub(fill, text)) != text:
                 pages[page] = filled
-        except ValueError as error:
+        except InputError as error:
             raise InputError(f"{page}: {error}") from None
     for page, text in pages.items():
         with replacing(page) as partial:

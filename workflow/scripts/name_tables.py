@@ -7,9 +7,8 @@ from gibbsfield.study.digests import verify
 from gibbsfield.study.jobs import logged
 
 with logged(snakemake.log[0]), new_folder(snakemake.output.folder) as folder:
-    from gibbsfield.study.named.write import write
-
     from gibbsfield.study.named import Named
+    from gibbsfield.study.named.write import write
 
     verify(snakemake.params.code)
     originals = zip(snakemake.params.sources, snakemake.input.originals, strict=True)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -32,3 +33,18 @@ def write_csv(frame: pd.DataFrame, stem: str | os.PathLike[str]) -> None:
         safe.rename(columns=guarded).to_csv(
             partial, index=False, float_format="%.10g", lineterminator="\n"
         )
+
+
+def read_csv(path: str | os.PathLike[str], text: Iterable[str] = ()) -> pd.DataFrame:
+    """What `write_csv` was given. The columns in `text` stay text, even `1`; `NA` always does."""
+    frame = pd.read_csv(
+        path,
+        dtype=dict.fromkeys(text, str),
+        keep_default_na=False,
+        na_values=[""],
+        skip_blank_lines=False,
+    )
+    plain = frame.apply(
+        lambda column: column.map(unguarded) if column.dtype.kind == "O" else column
+    )
+    return plain.rename(columns=unguarded)

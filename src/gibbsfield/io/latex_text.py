@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from gibbsfield.appearance import pieces
+
 # Each accent's command in text, and in mathematics, which can put it over anything.
 _ACCENTS_ABOVE = {
     "\N{COMBINING GRAVE ACCENT}": ("`", "grave"),
@@ -84,6 +86,26 @@ _LATEX = {
 
 def escape_latex(text: str) -> str:
     return "".join(map(_character, _WITH_ITS_ACCENTS.findall(unicodedata.normalize("NFC", text))))
+
+
+def markup_latex(markup: str) -> str:
+    """A label: `$…$` stays mathematics, and the rest is text."""
+    parts = pieces(markup)
+    parts[::2] = map(escape_latex, parts[::2])
+    parts[1::2] = (f"${_formula(formula)}$" if formula else "" for formula in parts[1::2])
+    return "".join(parts)
+
+
+def _formula(formula: str) -> str:
+    """Matplotlib takes some characters in mathematics that LaTeX does not."""
+
+    def spelt(character: str) -> str:
+        if character in _MATHEMATICS:
+            return f"{{\\{_MATHEMATICS[character]}}}"
+        return character if character.isascii() else f"\\mbox{{{_character(character)}}}"
+
+    formula = re.sub(r"(?<!\\)[%#&]", r"\\\g<0>", unicodedata.normalize("NFC", formula))
+    return "".join(map(spelt, _WITH_ITS_ACCENTS.findall(formula)))
 
 
 def _unaccented(character: str) -> str | None:

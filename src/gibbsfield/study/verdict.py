@@ -1,6 +1,6 @@
 """The verdict on a run: do the simulated limits agree with the theory?"""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from statistics import NormalDist
 from textwrap import shorten
 from typing import NamedTuple
@@ -17,6 +17,8 @@ from gibbsfield.study.summary.limits import TOO_SMALL, ZERO_BOUND
 FAMILY_LEVEL = 0.001  # the chance that a correct run fails
 _MOST_NAMED = 5  # failing rows; the table has the rest
 _THETA_CHARACTERS = 50  # a model with many parameters would fill the screen
+_MOST_SHORTFALL = 2  # theory over simulated; chance gives no more in a row that is judged
+_VISIBLE = 0.05  # a smaller change to z is not mentioned
 _RARE = 0.01  # fewer stand-ins than this share are left to the table
 _NEGLIGIBLE = 0.1  # the theory's error, over the simulation's, that adds under 1% to their total
 
@@ -28,8 +30,9 @@ class Verdict(NamedTuple):
     text: str
 
 
-def verdict(summary_paths: Iterable[Pathlike]) -> Verdict:
-    tables = [asymptotic_variance(load(path)) for path in summary_paths]
+def verdict(summary_paths: Iterable[Pathlike], checked: Collection[str] | None = None) -> Verdict:
+    """Judge the studies named in `checked`; by default, those whose datasets have `check`."""
+    tables = [asymptotic_variance(load(path), checked) for path in summary_paths]
     if not tables:
         return Verdict(True, "NOT JUDGED: the config has no studies.\n")
     return judge(pd.concat(tables, ignore_index=True))
@@ -41,6 +44,16 @@ def threshold(comparisons: int) -> float:
     return -NormalDist().inv_cdf(level_of_each / 2)
 
 
+def skew_adjusted_z(table: pd.DataFrame) -> pd.Series:
+    """A variance that falls low by chance has too small an error, which gives z a long left tail.
+
+    Widening that error as Wilson and Hilferty's (1931) cube root does takes the tail away.
+    """
+    shortfall = (table.theory / table.simulated).clip(1, _MOST_SHORTFALL)
+    widened = np.hypot(table.mcse * shortfall ** (2 / 3), table.theory_error)
+    return table.z * (np.hypot(table.mcse, table.theory_error) / widened).fillna(1)
+
+
 def judge(table: pd.DataFrame) -> Verdict:
     """Judge the rows of the table of asymptotic variances."""
     judged = table[table.judged]
@@ -48,7 +61,8 @@ def judge(table: pd.DataFrame) -> Verdict:
         opening = "NOT JUDGED: no simulated limit can be held to the theory."
         return Verdict(True, _text([opening, *_remarks(table)]))
     # A limit that could not be computed is the worst of mismatches.
-    size = judged.z.abs().fillna(np.inf).sort_values(ascending=False, kind="stable")
+    judged = judged.assign(adjusted=skew_adjusted_z(judged))
+    size = judged.adjusted.abs().fillna(np.inf).sort_values(ascending=False, kind="stable")
     bound = threshold(len(judged))
     failures = int((size > bound).sum())
     limits = f"{len(judged)} simulated limits of |V|·Var"
@@ -94,6 +108,7 @@ def _describe(row: pd.Series) -> str:
         f"  {row.study}, {theta}, {row.statistic}, {row.estimator}: "
         f"simulated {with_error(row.simulated, row.mcse)}, "
         f"theory {with_error(row.theory, theory_error)}, z = {row.z:+.2f}"
+        + (f" ({row.adjusted:+.2f} allowing for skew)" if row.adjusted - row.z > _VISIBLE else "")
     )
 
 

@@ -1,4 +1,4 @@
-"""The columns of the two combined tables, which are known before any job has run."""
+"""The columns of the combined tables, which are known before any job has run."""
 
 from collections.abc import Collection, Iterable
 
@@ -24,10 +24,21 @@ COMBINED = {
         "stderr_missing",
         "beyond_dobrushin",
     ),
+    "theta_estimates": (
+        *("study", "theta", "gamma", "side", "parameter", "estimator", "replicates", "truth"),
+        *_with_errors("bias", "rmse", "empirical_se", "model_se", "relative_error"),
+        *_with_errors("interval_length", "coverage"),
+        *("outside", "missing", "intervals", "stderr_missing", "beyond_dobrushin"),
+    ),
 }
+REPLICATES = (
+    *("study", "theta", "gamma", "side", "replicate", "estimator", "statistic"),
+    *("estimate", "stderr", "lower", "upper", "truth", "outcome"),
+)
 # Such an ending would make a column pass for the error of another.
-_ERROR_ENDINGS = ("_mcse", "_stderr", "_error")
-_RESERVED = {"parameter", "stderr", *(name for names in COMBINED.values() for name in names)}
+_ERROR_ENDINGS = ("_mcse", "_stderr")
+# A component has one name in the combined tables and in `gf.tidy`.
+_RESERVED = {name for names in (*COMBINED.values(), REPLICATES) for name in names}
 
 
 def component_columns(parameters: Iterable[str], others: Collection[str] = ()) -> dict[str, str]:

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from gibbsfield.appearance import Appearance, Labels, Style
 from gibbsfield.errors import InputError
+from gibbsfield.io.rounding import ErrorStyle
 from gibbsfield.study.named import macros
 from gibbsfield.study.named.columns import COMBINED, component_columns
 from gibbsfield.study.settings import Section
@@ -37,10 +39,10 @@ class Selection(Section):
         description="A CSV file, as asymptotic_variance, ising-coverage or figures/ising-variance."
     )
     rows: dict[str, Cells] = Field({}, description="The values to keep, by column.")
-    errors: Literal["plus_minus", "brackets", "compact"] = Field(
+    errors: ErrorStyle = Field(
         "plus_minus", description="0.949 ± 0.012, or 0.949 (0.012), or 0.949(12)."
     )
-    labels: dict[str, str] = Field({}, description="Headings and cells, for this entry alone.")
+    labels: Labels = Field({}, description="Headings and cells, for this entry alone.")
 
     @field_validator("source")
     @classmethod
@@ -48,6 +50,19 @@ class Selection(Section):
         """The file's path under the results folder."""
         folder = "" if source.startswith(("tables/", "figures/")) else "tables/"
         return f"{folder}{source.removesuffix('.csv')}.csv"
+
+    @field_validator("labels")
+    @classmethod
+    def _well_formed(cls, labels: dict[str, str]) -> dict[str, str]:
+        if labels:  # No figure shows these, so their mathematics is for LaTeX alone to judge.
+            Appearance.of(Style(settings={"text.usetex": True}), labels)
+        return labels
+
+    @property
+    def owner(self) -> str:
+        """The study, or `applications/<analysis>`, whose file it reads. Empty for all studies'."""
+        name = self.source.partition("/")[2]
+        return name.partition(".")[0] if "/" in name else name.rpartition("-")[0]
 
     @property
     def short_source(self) -> str:
@@ -73,7 +88,8 @@ class NamedTable(Selection):
     )
     order: Names = Field([], description="Columns to sort by; -side sorts downwards.")
     digits: Decimals | dict[str, Decimals] = Field(
-        {}, description="Decimal places, for all or by column. By default they follow the error."
+        {},
+        description="Decimal places, by column or for all with errors. By default, the error's.",
     )
     percent: Names = Field([], description="Columns to show as percentages.")
 
@@ -85,18 +101,31 @@ class NamedTable(Selection):
                 raise ValueError(f"{key} lists a column twice: {names}")
         if self.pivot and not set(self.columns) - set(self.pivot):
             raise ValueError("pivot needs columns, the last of which fills the cells")
-        for name in [*self._rounded, *self.percent] if self.columns else ():
+        for name in [*self.rounded_columns, *self.percent] if self.columns else ():
             if name not in self.columns + self.pivot:
                 raise ValueError(f"digits or percent names {name!r}, which is not in columns")
         return self
 
+    def decimals(self, column: str, is_measured: bool) -> int | None:
+        """One number for all is not meant for sides, counts and θ, which have no errors."""
+        if isinstance(self.digits, int):
+            return self.digits if is_measured else None
+        return self.digits.get(column)
+
     @property
-    def _rounded(self) -> list[str]:
+    def rounded_columns(self) -> list[str]:
         return [] if isinstance(self.digits, int) else list(self.digits)
 
     def columns_used(self) -> list[str]:
         order = [name.removeprefix("-") for name in self.order]
-        return [*self.rows, *self.columns, *self.pivot, *order, *self._rounded, *self.percent]
+        return [
+            *self.rows,
+            *self.columns,
+            *self.pivot,
+            *order,
+            *self.rounded_columns,
+            *self.percent,
+        ]
 
 
 class NamedNumber(Selection):
@@ -138,7 +167,7 @@ class Named(Section):
     tables: Tables = Field({})
     numbers: Numbers = Field({})
     labels: dict[str, str] = Field({})  # those at the top of the config
-    study_labels: dict[str, dict[str, str]] = Field({})  # each study's own, by its name
+    study_labels: dict[str, dict[str, str]] = Field({})  # by `Selection.owner`
 
     def entries(self) -> Iterator[tuple[str, Selection]]:
         """Each table and number, after its place in the config."""

@@ -11,7 +11,7 @@ VALUE, ERROR = "Value", "Error"
 
 @cache
 def _latex_commands() -> frozenset[str]:
-    """The file's first line says how it was made."""
+    """The file's first line says which packages it covers."""
     text = Path(__file__).with_name("latex_commands.txt").read_text(encoding="ascii")
     return frozenset(text.partition("\n")[2].split())
 

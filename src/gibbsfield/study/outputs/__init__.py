@@ -47,6 +47,10 @@ COMBINED_CAPTIONS = {
         counts fits outside Dobrushin's region. `missing` counts replicates with no value, for
         which the empirical value stands in."""
     ),
+    "theta_estimates": _as_rst(
+        """Bias, root mean squared error, standard errors and intervals of each estimator's θ̂, at
+        each window side. The `missing` replicates have no θ̂, and cannot enter."""
+    ),
 }
 COMBINED_TABLES = tuple(
     f"tables/{table}.{suffix}" for table in COMBINED_CAPTIONS for suffix in ("csv", "tex")

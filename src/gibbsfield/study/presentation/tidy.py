@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from gibbsfield.estimators.registry import BASELINE
+from gibbsfield.study.named.columns import component_columns
 from gibbsfield.study.summary.limits import vanishing
 from gibbsfield.study.summary.settings import beyond_dobrushin, setting
 
@@ -48,6 +49,31 @@ def mark_beyond_dobrushin(frame: pd.DataFrame, study: xr.Dataset) -> pd.DataFram
     if "theta" not in frame or not setting(study, "beyond_dobrushin"):
         return frame
     return frame.assign(beyond_dobrushin=frame["theta"].isin(beyond_dobrushin(study)))
+
+
+def components(study: xr.Dataset) -> pd.DataFrame:
+    """A row for each θ, by its text, and a column for each parameter."""
+    return pd.DataFrame(study["true_theta"].transpose("theta", "true_parameter").to_pandas())
+
+
+def with_components(frame: pd.DataFrame, study: xr.Dataset) -> pd.DataFrame:
+    """Add θ's components as numbers, after `theta` and `gamma`, if it has the study's θ."""
+    known = components(study)
+    if "theta" not in frame or not (frame.empty or frame["theta"].isin(known.index).any()):
+        return frame
+    values = known.reindex(frame["theta"]).set_axis(frame.index)
+    # A user's table may have some of them already.
+    lacking = [name for name in values if not values[name].equals(frame.get(name))]
+    return insert_components(frame, values[lacking])
+
+
+def insert_components(frame: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
+    values = values.rename(columns=component_columns(values.columns, frame.columns))
+    names = list(frame.columns)
+    place = names.index("theta") + 1
+    if names[place : place + 1] == ["gamma"]:
+        place += 1
+    return pd.concat([frame.iloc[:, :place], values, frame.iloc[:, place:]], axis=1)
 
 
 def with_nonzero_limit(summary: xr.Dataset) -> xr.Dataset:

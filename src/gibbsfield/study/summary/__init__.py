@@ -11,7 +11,7 @@ from gibbsfield.errors import InputError
 from gibbsfield.io.atomic import replacing
 from gibbsfield.study import outputs
 from gibbsfield.study.dataset import open_study
-from gibbsfield.study.summary import limits, measures
+from gibbsfield.study.summary import limits, measures, theta_hat
 from gibbsfield.study.summary.scenario import Scenario
 from gibbsfield.study.summary.settings import is_misspecified, setting
 
@@ -38,7 +38,7 @@ def summarise(
         # With the design in memory, a scenario reads nothing but replicates from the file.
         source = dataset.assign(summary.data_vars)
         asked = [each for output in outputs.built_in(show) for each in output.measures]
-        for measure in (*measures.ALWAYS, *asked):
+        for measure in (*measures.ALWAYS, theta_hat.accuracy, *asked):
             summary.update(_in_every_scenario(measure, source))
         summary.update(limits.compare(summary))
     summary.attrs["show"] = json.dumps(list(show))

@@ -34,7 +34,6 @@ def _design_note(summary: xr.Dataset) -> str:
     unmasked = (shape.prod(axis=1) == summary["sites"].values).all()
     terms = limit_fit.fitted_terms(summary.sizes["axis"], extrapolation.is_periodic(summary))
     reasons = {
-        "check is off": not summary.attrs["check"],
         "own generator": setting(summary, "generator"),
         "too few sides": summary.sizes["side"] < terms,
         "strip or mask": not (cubes and unmasked),

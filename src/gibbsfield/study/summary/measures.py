@@ -1,4 +1,5 @@
-"""What is measured in every study: bias, variance, mean squared error, gain and coverage.
+"""What is measured in every study: bias, variance, mean squared error, gain, standard errors
+and intervals.
 
 A measure maps a scenario to {name: (dimensions, values)}. Values that come with a Monte Carlo
 error are pairs, and the error is stored as `<name>_mcse`.
@@ -11,6 +12,8 @@ import numpy as np
 from gibbsfield.estimators.registry import BASELINE
 from gibbsfield.study.running_moments import Averages, Measured, proportion
 from gibbsfield.study.summary.scenario import Scenario
+from gibbsfield.study.summary.settings import outcome_names, setting
+from gibbsfield.study.summary.spread import Block, Spread, mean_where_known
 from gibbsfield.study.window_variance import features, window_variance
 
 Measures = dict[str, tuple[tuple[str, ...], Measured | np.ndarray]]
@@ -64,10 +67,14 @@ def performance(scenario: Scenario) -> Measures:
 
 
 def variance(scenario: Scenario) -> Measures:
-    """|V|·Var with the control variate, and without it. A dataset of format 1 has no control."""
+    """|V|·Var with the control variate, and without it.
+
+    A dataset of format 1 has no control. A user's generator gets none, since the control takes far
+    sites to be uncorrelated.
+    """
     middle = centre(scenario, "estimate")[..., None]
     root_sites = scenario["sites"] ** 0.5
-    if "near_products" in scenario.dataset:
+    if "near_products" in scenario.dataset and not setting(scenario.dataset, "generator"):
         blocks = scenario.blocks("estimate", "linear_part", "near_products")
         found = window_variance(
             (features(root_sites * (estimate - middle), *control) for estimate, *control in blocks),
@@ -88,21 +95,25 @@ def variance(scenario: Scenario) -> Measures:
     }
 
 
+def has_failed(scenario: Scenario, outcome: np.ndarray) -> np.ndarray:
+    meanings = outcome_names(scenario.dataset)
+    return (outcome == meanings.index("no_solution")) | (outcome == meanings.index("not_converged"))
+
+
 def outcomes(scenario: Scenario) -> Measures:
     """How many replicates had a fit outside Dobrushin's region, and how many had no value."""
-    meanings = scenario.dataset["outcome"].attrs["flag_meanings"].lower().split()
-    failures = [meanings.index("no_solution"), meanings.index("not_converged")]
+    meanings = outcome_names(scenario.dataset)
     outside = np.zeros(len(scenario.estimators), int)
     missing = np.zeros_like(outside)
     for (outcome,) in scenario.blocks("outcome"):
         outside += (outcome == meanings.index("outside_dobrushin")).sum(axis=-1)
-        missing += np.isin(outcome, failures).sum(axis=-1)
+        missing += has_failed(scenario, outcome).sum(axis=-1)
     return {"outside": (("estimator",), outside), "missing": (("estimator",), missing)}
 
 
 def covered(scenario: Scenario, prefix: str, dims: tuple[str, ...], truth: np.ndarray) -> Measures:
     """How often the intervals from `<prefix>lower` to `<prefix>upper` hold the truth."""
-    count = int(scenario["interval_replicates"]) if f"{prefix}lower" in scenario.dataset else 0
+    count = int(scenario["interval_replicates"]) if scenario.has_intervals(f"{prefix}lower") else 0
     hits = np.zeros([scenario.dataset.sizes[dim] for dim in dims], int)
     missing = np.zeros_like(hits)
     if count:
@@ -120,4 +131,30 @@ def coverage(scenario: Scenario) -> Measures:
     return covered(scenario, "", EACH, scenario["target"])
 
 
-ALWAYS = (performance, variance, outcomes, coverage)
+def interval_length(scenario: Scenario, prefix: str, dims: tuple[str, ...]) -> Measured:
+    """The mean, over the replicates that have an interval."""
+    ends = (f"{prefix}lower", f"{prefix}upper")
+    if not scenario.has_intervals(*ends):
+        unknown = np.full([scenario.dataset.sizes[dim] for dim in dims], np.nan)
+        return unknown, unknown
+    blocks = scenario.blocks(*ends, count=int(scenario["interval_replicates"]))
+    return mean_where_known(upper - lower for lower, upper in blocks)
+
+
+def standard_errors(scenario: Scenario) -> Measures:
+    """The estimates' own standard errors, against their spread over all the replicates."""
+
+    def blocks() -> Iterator[Block]:
+        names = ["estimate", "stderr"] if scenario.has_intervals("stderr") else ["estimate"]
+        for estimate, *stderr in scenario.blocks(*names):
+            yield estimate, stderr[0] if stderr else None
+
+    spread = Spread(blocks())
+    found = spread.standard_errors() | {"interval_length": interval_length(scenario, "", EACH)}
+    missing = scenario["interval_replicates"] - spread.stderrs
+    return {name: (EACH, each) for name, each in found.items()} | {
+        "stderr_missing": (EACH, missing)
+    }
+
+
+ALWAYS = (performance, variance, outcomes, coverage, standard_errors)

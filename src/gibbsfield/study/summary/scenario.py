@@ -1,7 +1,7 @@
 """One θ and one side of a study's dataset, read a block of replicates at a time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import prod
 
 import numpy as np
@@ -21,10 +21,13 @@ class Scenario:
     dataset: xr.Dataset
     theta: int
     side: int
+    _variables: dict[str, xr.Variable] = field(default_factory=dict)  # choosing one is slow
 
     def _variable(self, name: str) -> xr.Variable:
-        here = {"theta": self.theta, "side": self.side}
-        return self.dataset.variables[name].isel(here, missing_dims="ignore")
+        if name not in self._variables:
+            here = {"theta": self.theta, "side": self.side}
+            self._variables[name] = self.dataset.variables[name].isel(here, missing_dims="ignore")
+        return self._variables[name]
 
     def __getitem__(self, name: str) -> np.ndarray:
         """A value of the design or the theory."""
@@ -33,6 +36,10 @@ class Scenario:
     @property
     def estimators(self) -> list[str]:
         return self["estimator"].tolist()
+
+    def has_intervals(self, *names: str) -> bool:
+        """Whether any replicate has these variables, which only the `interval_replicates` get."""
+        return all(name in self.dataset for name in names) and bool(self["interval_replicates"])
 
     def blocks(self, *names: str, count: int | None = None) -> Iterator[list[np.ndarray]]:
         """The first `count` replicates, by default all, with the replicate axis last."""

@@ -11,6 +11,11 @@ def setting(study: xr.Dataset, key: str) -> Any:
     return json.loads(study.attrs["config"]).get(key)
 
 
+def outcome_names(study: xr.Dataset) -> list[str]:
+    """What each code of `outcome` stands for."""
+    return study["outcome"].attrs["flag_meanings"].lower().split()
+
+
 def is_misspecified(study: xr.Dataset) -> bool:
     return study.attrs["fitted_model"] != study.attrs["model"]
 

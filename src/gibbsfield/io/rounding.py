@@ -1,0 +1,102 @@
+"""A number rounded to its error, and the ways to print it."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+MISSING = "–"
+ErrorStyle = Literal["plus_minus", "brackets", "compact"]
+
+_DIGITS = 4  # significant ones, of a number with no error
+_TYPED_DIGITS = 6  # a number with no more than these was likely typed in, and is shown whole
+_EXACT = 1e-7  # a smaller relative error is that of rounding, and is not shown
+_WHOLE = (1e4, 1e9)  # numbers of these sizes read better in full than with an exponent
+_PLAIN_POWERS = range(-3, 6)  # of ten, at which a value with an error needs no exponent
+
+
+@dataclass(frozen=True)
+class _Signs:
+    plus_minus: str
+    space: str
+    power: str
+    percent: str
+
+
+_TEXT = _Signs(" ± ", " ", "e{}", "%")
+_LATEX = _Signs(r" \pm ", r"\ ", r" \times 10^{{{}}}", r"\%")
+
+
+@dataclass(frozen=True)
+class Rounded:
+    """The digits of (value ± error)·10^power. An exact number has no `error`."""
+
+    value: str
+    error: str = ""
+    power: int = 0
+    percent: bool = False
+
+    def value_alone(self) -> "Rounded":
+        return replace(self, error="")
+
+    def error_alone(self) -> "Rounded":
+        return replace(self, value=self.error, error="") if self.error else Rounded("0")
+
+    def text(self, style: ErrorStyle = "plus_minus") -> str:
+        return self._joined(style, _TEXT).replace("inf", "∞").replace("-", "−")
+
+    def mathematics(self, style: ErrorStyle = "plus_minus") -> str:
+        """LaTeX, without the dollars."""
+        return self._joined(style, _LATEX).replace("inf", r"\infty")
+
+    def _joined(self, style: ErrorStyle, signs: _Signs) -> str:
+        unit = signs.power.format(self.power) if self.power else ""
+        unit += signs.percent if self.percent else ""
+        if not self.error:
+            return self.value + unit
+        if style == "brackets":
+            return f"{self.value}{unit}{signs.space}({self.error}{unit})"
+        if style == "compact":
+            return f"{self.value}({self.error.lstrip('0.')}){unit}"
+        both = self.value + signs.plus_minus + self.error
+        return f"({both}){unit}" if unit else both
+
+
+def rounded(value: float, error: float = 0.0, decimals: int | None = None) -> Rounded:
+    """To the second digit of a standard error, or else to `decimals`. The value is not NaN."""
+    if not (math.isfinite(value) and math.isfinite(error)) or error <= _EXACT * abs(value):
+        return _exact(value) if decimals is None else Rounded(f"{value:z.{decimals}f}")
+    if decimals is not None:
+        # An error that read as zero would claim that the value is exact.
+        return Rounded(f"{value:z.{decimals}f}", f"{max(error, 10.0**-decimals):.{decimals}f}")
+    last_digit = int(f"{error:.1e}".partition("e")[2]) - 1  # as a power of ten
+    power = math.floor(math.log10(max(abs(value), error)))
+    if power in _PLAIN_POWERS:
+        power = 0
+    places = max(0, power - last_digit)
+    value_text, error_text = (f"{x / 10.0**power:z.{places}f}" for x in (value, error))
+    return Rounded(value_text, error_text, power)
+
+
+def rounded_theory(value: float, error: float, decimals: int | None = None) -> Rounded:
+    """A numerical error is shown only if it reaches the last of the usual digits."""
+    if not (error > 0 and math.isfinite(value)):
+        return rounded(value, decimals=decimals)
+    plain = (
+        _significant(value, f"#.{_DIGITS}g") if decimals is None else rounded(value, 0, decimals)
+    )
+    last_digit = 10.0 ** (plain.power - len(plain.value.partition(".")[2]))
+    return plain if error < last_digit / 2 else rounded(value, error, decimals)
+
+
+def _exact(value: float) -> Rounded:
+    if isinstance(value, int):
+        return Rounded(str(value))
+    is_typed = float(f"{value:.{_TYPED_DIGITS}g}") == value
+    return _significant(value, f".{_TYPED_DIGITS if is_typed else _DIGITS}g")
+
+
+def _significant(value: float, form: str) -> Rounded:
+    if _WHOLE[0] <= abs(value) < _WHOLE[1]:
+        return Rounded(f"{value:.0f}")
+    digits, _, power = format(value, f"z{form}").partition("e")
+    return Rounded(digits.removesuffix("."), power=int(power or 0))
