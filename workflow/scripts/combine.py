@@ -12,7 +12,7 @@ with logged(snakemake.log[0]), new_folder(snakemake.output.folder) as folder:
 
     verify(snakemake.params.code)
     summaries = [next(Path(each).glob("summaries/*.nc")) for each in snakemake.input.summaries]
-    checked = snakemake.params.get("checked")
+    checked = snakemake.params.checked
     if summaries:
-        write_combined(summaries, folder, checked, snakemake.params.get("labels"))
+        write_combined(summaries, folder, checked, snakemake.params.labels)
     (folder / "verdict.txt").write_text(verdict(summaries, checked).text, encoding="utf-8")

@@ -130,7 +130,7 @@ def test_combined_tables_take_components_labels_and_checks_by_study(tmp_path):
 
     for name, columns in COMBINED.items():
         table = pd.read_csv(tmp_path / f"tables/{name}.csv")
-        assert list(table) == [*columns[:3], "a", "b", "theta_side", *columns[3:]]
+        assert list(table) == [*columns[:-1], "a", "b", "theta_side", "beyond_dobrushin"]
         assert set(table.study) == ({"first"} if "judged" in table else {"first", "second"})
     thetas = table[["a", "b", "theta_side"]].drop_duplicates()
     np.testing.assert_equal(thetas.to_numpy(), [[0.1, 0.2, np.nan], [np.nan, 0.4, 0.3]])
@@ -150,5 +150,5 @@ def test_a_component_never_takes_another_columns_name():
 def test_a_users_table_gets_the_components_that_it_lacks():
     dataset = study(thetas=1, replicates=2)
     frame = pd.DataFrame({"x": 1, "theta": dataset.theta, "a": 0.0})
-    assert list(with_components(frame, dataset)) == ["x", "theta", "b", "a"]
+    assert list(with_components(frame, dataset)) == ["x", "theta", "a", "b"]
     assert list(with_components(frame.assign(theta=0.5), dataset)) == ["x", "theta", "a"]

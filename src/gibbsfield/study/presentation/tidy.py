@@ -57,7 +57,7 @@ def components(study: xr.Dataset) -> pd.DataFrame:
 
 
 def with_components(frame: pd.DataFrame, study: xr.Dataset) -> pd.DataFrame:
-    """Add θ's components as numbers, after `theta` and `gamma`, if it has the study's θ."""
+    """Add θ's components as numbers, if the frame has a column of the study's θ."""
     known = components(study)
     if "theta" not in frame or not (frame.empty or frame["theta"].isin(known.index).any()):
         return frame
@@ -68,11 +68,9 @@ def with_components(frame: pd.DataFrame, study: xr.Dataset) -> pd.DataFrame:
 
 
 def insert_components(frame: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
+    """They come after the table's own columns, which so keep their places. The mark stays last."""
     values = values.rename(columns=component_columns(values.columns, frame.columns))
-    names = list(frame.columns)
-    place = names.index("theta") + 1
-    if names[place : place + 1] == ["gamma"]:
-        place += 1
+    place = frame.shape[1] - (frame.columns[-1] == "beyond_dobrushin")
     return pd.concat([frame.iloc[:, :place], values, frame.iloc[:, place:]], axis=1)
 
 
