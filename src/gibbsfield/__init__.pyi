@@ -31,5 +31,6 @@ from gibbsfield.model.symmetry import Symmetry as Symmetry
 from gibbsfield.model.symmetry import invariant as invariant
 from gibbsfield.model.vacuum import equivalent as equivalent
 from gibbsfield.model.vacuum import vacuum_form as vacuum_form
+from gibbsfield.study.replicate_table import tidy as tidy
 
 __version__: str
