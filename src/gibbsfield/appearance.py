@@ -16,6 +16,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from gibbsfield.errors import InputError
+from gibbsfield.estimators.registry import NAMES
 
 # pt is TeX's point, in which LaTeX reports \the\columnwidth. bp is the PDF's.
 _PER_INCH = {"": 1, "in": 1, "mm": 25.4, "cm": 2.54, "pt": 72.27, "bp": 72, "pc": 72.27 / 12}
@@ -178,6 +179,7 @@ class Appearance(BaseModel):
     title: str = ""
     width: float | None = None  # inches
     settings: dict[str, Any] = {}  # matplotlib's rc settings
+    estimators: list[str] = []  # those of the whole config that compete for colours
 
     @classmethod
     def of(
@@ -188,14 +190,39 @@ class Appearance(BaseModel):
         folder: str | os.PathLike[str] = ".",
         *,
         width: float | None = None,
+        estimators: Iterable[str] = (),
     ) -> Self:
-        """Read and check a config's entries. `width`, in inches, overrides the style's."""
+        """Read and check a config's entries. `width`, in inches, overrides the style's.
+
+        `estimators` are the labels of all in the config, so that each has one look throughout.
+        """
         style = style or Style()
         settings = style.read(folder)
         labels = dict(sorted((labels or {}).items()))
         for name, label in labels.items():
             _check_label(name, label, settings)
-        return cls(labels=labels, title=title, width=width or style.width, settings=settings)
+        return cls(
+            labels=labels,
+            title=title,
+            width=width or style.width,
+            settings=settings,
+            estimators=sorted(set(estimators) - set(NAMES)),
+        )
+
+    def missing_fonts(self) -> list[str]:
+        """A warning if the style's font is not installed, since matplotlib then takes another."""
+        fonts = {key: value for key, value in self.settings.items() if key.startswith("font.")}
+        if "font.family" not in fonts or _uses_latex(self.settings):
+            return []
+        from matplotlib import font_manager, rc_context
+
+        with rc_context(fonts):  # type: ignore[arg-type]
+            try:
+                font_manager.findfont(font_manager.FontProperties(), fallback_to_default=False)
+            except ValueError:
+                family = fonts["font.family"]
+                return [f"style: no font is installed for {family!r}; figures get DejaVu Sans"]
+        return []
 
     def label(self, name: str) -> str:
         """The markup that shows a name.
@@ -212,6 +239,12 @@ class Appearance(BaseModel):
         return by_key.get(head, head) + rest
 
 
+def _uses_latex(settings: Mapping[str, Any]) -> bool:
+    from matplotlib.rcsetup import validate_bool
+
+    return validate_bool(settings.get("text.usetex", False))
+
+
 def _check_label(name: str, label: str, settings: Mapping[str, Any]) -> None:
     place = f"the label of {name!r}, {label!r},"
     if re.search(r"[\x00-\x09\x0b-\x1f]", label):
@@ -223,10 +256,11 @@ def _check_label(name: str, label: str, settings: Mapping[str, Any]) -> None:
     if len(parts) % 2 == 0:
         raise InputError(f"{place} has a $ with no partner. Write \\$ for a dollar sign")
     for formula in parts[1::2]:
-        from matplotlib import RcParams
+        if "\n" in formula:
+            raise InputError(f"{place} has a line break in a formula. Use single quotes")
         from matplotlib.mathtext import MathTextParser
 
-        if RcParams.validate["text.usetex"](settings.get("text.usetex", False)):
+        if _uses_latex(settings):
             return  # LaTeX knows more than matplotlib, and the user's own macros
         try:
             MathTextParser("path").parse(f"${formula}$")

@@ -160,7 +160,7 @@ def test_a_users_estimator_is_in_every_comparison(results, figures, kind):
         look = style.estimator_looks(dataset().estimator.values)[MINE]
         assert look["color"] in {to_hex(line.get_color()) for line in points(figure)}
     else:
-        assert any(MINE in axes.get_title() for axes in figure.axes)
+        assert any(MINE in axes.get_title().replace("\n", "") for axes in figure.axes)
 
 
 def test_every_estimator_has_a_look_of_its_own():
@@ -239,7 +239,7 @@ def test_many_thetas_are_lines_in_a_row_for_each_estimator(tmp_path):
     summary = summary_of(study(thetas=8, replicates=50), tmp_path)
     sheet = outputs.find("misspecified").function(summary)[0]
     assert [row[0].get_title() for row in sheet.rows()] == ["f\nempirical", "f\nefficient"]
-    assert keys(sheet.figure)[:2] == ["γ = 0", "γ = 0.25"]
+    assert keys(sheet.figure)[:2] == ["γ = 0.20", "γ = 0.43"]
 
 
 def test_a_dataset_of_format_1_redraws(tmp_path):

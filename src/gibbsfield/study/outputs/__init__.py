@@ -169,8 +169,8 @@ def combined_sources() -> list[Path]:
 
 def drawing_sources(show: Sequence[str], folder: Folder = ".") -> list[Path]:
     """The code that takes a summary to a study's figures and tables."""
-    found = _sources("study/outputs/__init__.py", "study/presentation/*.py", "style.py", *_WRITERS)
-    found += _sources("study/traits.py")
+    found = _sources("study/outputs/__init__.py", "study/presentation/*.py", *_WRITERS)
+    found += _sources("study/traits.py", "style/*.py", "appearance.py")
     for entry in filter(user_code.is_reference, show):
         found += user_code.source_files(entry, folder)
     return found + _kind_files(show)
