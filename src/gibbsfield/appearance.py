@@ -69,9 +69,11 @@ def _dotted(settings: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
 class Style(BaseModel):
     """A matplotlib style's file or name, or a mapping of `file`, `width` and rc settings."""
 
-    file: list[str] = Field([], description="Style files, or names of matplotlib's own styles.")
-    width: Width | None = Field(None, description="In inches, or as 84mm, 8.4cm or 240pt.")
-    settings: dict[str, Any] = Field({}, description="They may also stand beside `width`.")
+    file: list[str] = Field(
+        default=[], description="Style files, or names of matplotlib's own styles."
+    )
+    width: Width | None = Field(default=None, description="In inches, or as 84mm, 8.4cm or 240pt.")
+    settings: dict[str, Any] = Field(default={}, description="They may also stand beside `width`.")
 
     @model_validator(mode="before")
     @classmethod
@@ -214,15 +216,14 @@ class Appearance(BaseModel):
         fonts = {key: value for key, value in self.settings.items() if key.startswith("font.")}
         if "font.family" not in fonts or _uses_latex(self.settings):
             return []
-        from matplotlib import font_manager, rc_context
+        from matplotlib import rc_context, rcParams
 
         with rc_context(fonts):  # type: ignore[arg-type]
-            try:
-                font_manager.findfont(font_manager.FontProperties(), fallback_to_default=False)
-            except ValueError:
-                family = fonts["font.family"]
-                return [f"style: no font is installed for {family!r}; figures get DejaVu Sans"]
-        return []
+            if any(map(is_installed, rcParams["font.family"])):
+                return []
+        return [
+            f"style: no font is installed for {fonts['font.family']!r}; figures get DejaVu Sans"
+        ]
 
     def label(self, name: str) -> str:
         """The markup that shows a name.
@@ -237,6 +238,17 @@ class Appearance(BaseModel):
         head, rest = call.groups() if (call := _CALL.fullmatch(name)) else ("", name)
         rest = _ASSIGNED.sub(lambda word: by_key.get(word[0], word[0]), as_markup(rest))
         return by_key.get(head, head) + rest
+
+
+def is_installed(family: str) -> bool:
+    """Whether matplotlib, as it is now set, finds a font for a family such as serif or Arial."""
+    from matplotlib.font_manager import FontProperties, findfont
+
+    try:
+        findfont(FontProperties(family=[family]), fallback_to_default=False)
+    except ValueError:
+        return False
+    return True
 
 
 def _uses_latex(settings: Mapping[str, Any]) -> bool:

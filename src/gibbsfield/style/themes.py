@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gibbsfield.appearance import Appearance
+from gibbsfield.appearance import Appearance, is_installed
 from gibbsfield.io.atomic import replacing
 
 if TYPE_CHECKING:
@@ -92,7 +92,9 @@ def theme(appearance: Appearance | None = None) -> Iterator[None]:
     try:
         with matplotlib.style.context(["default", _DEFAULTS, own, _FIXED]):
             # Many fonts lack θ̂ or √, which then come from the next one.
-            rcParams["font.family"] = list(dict.fromkeys([*rcParams["font.family"], _FONT]))
+            if not rcParams["text.usetex"]:
+                families = [*filter(is_installed, rcParams["font.family"]), _FONT]
+                rcParams["font.family"] = list(dict.fromkeys(families))
             if appearance.width:
                 across, down = rcParams["figure.figsize"]
                 rcParams["figure.figsize"] = (appearance.width, appearance.width * down / across)

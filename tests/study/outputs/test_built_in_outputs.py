@@ -27,6 +27,7 @@ from gibbsfield.estimators import registry
 from gibbsfield.study import outputs
 from gibbsfield.study.presentation.draw import draw
 from gibbsfield.study.presentation.tables import write_combined
+from gibbsfield.study.scheduling import sources
 from gibbsfield.study.summary import load, summarise
 
 AWKWARD = '[a]_$\\bad{^$ & 5% #"~|<é>λ, 中'
@@ -133,7 +134,7 @@ def test_the_manual_lists_every_kind():
 
 
 def test_a_stage_depends_on_the_kinds_that_are_shown_and_no_other():
-    for files in outputs.summary_sources(["clt"]), outputs.drawing_sources(["clt"]):
+    for files in outputs.summary_sources(["clt"]), sources.of_drawing(["clt"], Path()):
         assert {file.stem for file in files if file.parent.name == "outputs"} <= {"clt", "__init__"}
         assert any(file.name == "clt.py" for file in files)
 
@@ -192,6 +193,7 @@ def test_rows_beyond_dobrushins_region_are_marked(results, figures, kind):
             assert table.beyond_dobrushin.tolist() == (table.theta == BEYOND).tolist()
     figure = figures[kind]
     texts = [axes.get_title() for axes in figure.axes] + keys(figure)[:-1]
+    texts += [text.get_text() for text in figure.texts]
     texts += [tick.get_text() for axes in figure.axes for tick in axes.get_xticklabels()]
     hollow = [line for line in points(figure) if line.get_markerfacecolor() == "white"]
     assert hollow or "†" in "".join(texts)

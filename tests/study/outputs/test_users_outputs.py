@@ -11,6 +11,7 @@ from gibbsfield.errors import InputError
 from gibbsfield.study import outputs
 from gibbsfield.study.dataset import open_study
 from gibbsfield.study.presentation.draw import draw
+from gibbsfield.study.scheduling import sources
 
 METHODS = r'''
 import matplotlib.pyplot as plt
@@ -55,7 +56,7 @@ def nothing(study):
 
 
 def unreadable(study):
-    return plt.figure().suptitle(r"$\nonsense$")
+    return plt.subplots()[0].suptitle(r"$\nonsense$")
 
 
 def greedy(study, other):
@@ -150,5 +151,5 @@ def test_its_caption_is_its_docstring_and_its_module_is_among_its_sources(folder
         "both": r"Estimates of \|V\| \*and\* their ``bias``.",
         "picture": r"From methods\:picture.",
     }
-    assert folder / "methods.py" in outputs.drawing_sources(show, folder)
+    assert folder / "methods.py" in sources.of_drawing(show, folder)
     assert folder / "methods.py" not in outputs.summary_sources(show)

@@ -1,15 +1,20 @@
 """The words of the built-in figures, each under a key by which `labels` can replace it."""
 
+from __future__ import annotations
+
 import difflib
 import re
-from collections.abc import Iterable, Mapping
-
-import xarray as xr
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from gibbsfield import style
 from gibbsfield.appearance import as_markup, label_key
 from gibbsfield.calls import read_call
 from gibbsfield.estimators import registry
+from gibbsfield.style.themes import current
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 WORDS = {
     "side": "side",
@@ -54,6 +59,7 @@ WORDS = {
 }
 
 _NUMBER = r"-?\d+\.?\d*(?:e[-+]\d+)?"
+_DIGITS = re.compile(r"\d+")
 _MOST_LISTED = 4  # parameters; of more, a θ's name leaves out those that never vary
 _ALIKE = 0.8  # difflib's likeness of a word with a letter or two wrong
 
@@ -81,21 +87,13 @@ def with_parameters(study: xr.Dataset, text: str) -> str:
         return shown[name] + (f" = {signed(value)}{comma}" if value else "")
 
     pattern = rf"(?<!\S)({either})(?:=({_NUMBER}))?(?!\S)(?=( (?:{either})=)?)"
-    return (
-        style.markup(text, text)
-        if _has_label(text)
-        else re.sub(pattern, rewritten, as_markup(text))
-    )
-
-
-def _has_label(text: str) -> bool:
-    return style.markup(text, text) != as_markup(text)
+    return current().labels.get(text) or re.sub(pattern, rewritten, as_markup(text))
 
 
 def theta_words(study: xr.Dataset, theta: str) -> str:
     names = study["true_parameter"].values
     varies = (study["true_theta"] != study["true_theta"][0]).any("theta").values
-    if len(names) > _MOST_LISTED and varies.any() and not _has_label(theta):
+    if len(names) > _MOST_LISTED and varies.any() and theta not in current().labels:
         constant = tuple(f"{name}=" for name in names[~varies])
         theta = " ".join(part for part in theta.split() if not part.startswith(constant))
     return with_parameters(study, theta)
@@ -107,7 +105,7 @@ def by_numbers(text: str) -> list[str | float]:
     return [float(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
-def misspelt(labels: Mapping[str, str], names: Iterable[str]) -> list[str]:
+def misspelt(keys: Iterable[str], names: Iterable[str]) -> list[str]:
     """A warning for each key that names nothing, but is nearly a word or one of `names`.
 
     Other unknown keys pass. They may be a table's columns, or names in a user's own output.
@@ -116,13 +114,14 @@ def misspelt(labels: Mapping[str, str], names: Iterable[str]) -> list[str]:
     for name in names:
         call = read_call(name)
         known |= {label_key(name), call.name, *call.settings}
+    by_lower_case = {name.lower(): name for name in sorted(known)}
+    # state3 is no slip for state2, but a parameter of some other model.
+    families = {_DIGITS.sub("0", name) for name in known}
     warnings = []
-    for key in labels:
+    for key in keys:
         bare = label_key(key)
-        by_lower_case = {name.lower(): name for name in sorted(known)}
         near = difflib.get_close_matches(bare.lower(), by_lower_case, 1, _ALIKE)
-        if bare not in known and near:
-            warnings.append(
-                f"labels: {key!r} names nothing; did you mean {by_lower_case[near[0]]!r}?"
-            )
+        if near and _DIGITS.sub("0", bare) not in families:
+            right = by_lower_case[near[0]]
+            warnings.append(f"labels: {key!r} names nothing; did you mean {right!r}?")
     return warnings
