@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gibbsfield import limits
 from gibbsfield.errors import InputError, LimitError
@@ -117,7 +118,7 @@ class LocalFunction:
             raise LimitError(f"a term names more than {limits.TERM_SITES} sites")
 
     @classmethod
-    def from_table(cls, offsets: Iterable[Sequence[int]], table: Any) -> "LocalFunction":
+    def from_table(cls, offsets: Iterable[Sequence[int]], table: ArrayLike) -> "LocalFunction":
         """`table[i, j, …]` is the value when the sites hold the model's i-th, j-th, … state."""
         if any(axis_labels(table)) or np.ma.is_masked(table):
             raise InputError(
@@ -173,7 +174,7 @@ class LocalFunction:
 
 
 FunctionLike = str | LocalFunction
-Statistics = FunctionLike | Sequence[FunctionLike] | Mapping[str, FunctionLike]
+Statistics = FunctionLike | Iterable[FunctionLike] | Mapping[str, FunctionLike]
 
 
 def offset_array(offsets: Iterable[Sequence[int]]) -> np.ndarray:

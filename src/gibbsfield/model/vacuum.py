@@ -1,8 +1,7 @@
 """The vacuum form of a local function, which decides equivalence (Janžura 2014, §3)."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
+from collections.abc import Collection, Hashable, Iterable, Sequence
 
 import numpy as np
 
@@ -84,7 +83,9 @@ def _rolled(table: np.ndarray, states: int) -> np.ndarray:
     return np.roll(table, states, axis=tuple(range(table.ndim)))
 
 
-def vacuum_form(function: FunctionLike, states: Any, vacuum: float | None = None) -> LocalFunction:
+def vacuum_form(
+    function: FunctionLike, states: Collection[float] | Interval, vacuum: float | None = None
+) -> LocalFunction:
     """Return the equivalent function whose terms vanish where any site holds `vacuum`.
 
     It is unique. `vacuum` is the first state unless given.
@@ -108,6 +109,8 @@ def vacuum_form(function: FunctionLike, states: Any, vacuum: float | None = None
     return result
 
 
-def equivalent(first: FunctionLike, second: FunctionLike, states: Any) -> bool:
+def equivalent(
+    first: FunctionLike, second: FunctionLike, states: Collection[float] | Interval
+) -> bool:
     """Whether two local functions define the same Gibbs fields."""
     return not coordinates(as_function(first) - second, as_states(states))
