@@ -4,6 +4,8 @@ Values at a few points cannot tell: a narrow window or peak falls between them. 
 (Moore 1966) bounds each part of the expression on every cell of a grid, and so misses nothing.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache, reduce
 
 import numpy as np
@@ -23,6 +25,16 @@ _STEEPEST = 16.0
 _HIGHEST_POWER = 64  # a higher one can make a peak as narrow
 _CONDITIONS = ("==", "!=", "<", "<=", ">", ">=", "and", "or", "not")
 _SCATTERED = 4096  # points that stand in for bounds that the expression does not give
+
+
+@dataclass(frozen=True)
+class SmoothSeries:
+    """Marks a callable as a Legendre series in each site, which is known to be smooth."""
+
+    evaluate: Callable[..., np.ndarray]
+
+    def __call__(self, *values: np.ndarray) -> np.ndarray:
+        return self.evaluate(*values)
 
 
 def _hull(*values: np.ndarray) -> Enclosure:
@@ -145,13 +157,11 @@ def _parts(node: Node) -> list[Apply]:
 
 
 def _is_series(node: Apply) -> bool:
-    """Whether the node is one of this package's own callables, which are Legendre series."""
-    function = getattr(node.operation, "func", node.operation)
-    return (getattr(function, "__module__", None) or "").startswith("gibbsfield.")
+    return isinstance(node.operation, SmoothSeries)
 
 
 def is_opaque(term: Term) -> bool:
-    """Whether the term calls a user's function, which has no expression to read."""
+    """Whether the term has a callable that is not marked as smooth, and so cannot be read."""
     return any(callable(part.operation) and not _is_series(part) for part in _parts(term.node))
 
 

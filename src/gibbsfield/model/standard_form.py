@@ -6,7 +6,7 @@ mean zero in each site under the uniform law (Hoeffding's decomposition), and th
 orthonormal.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -17,6 +17,7 @@ from gibbsfield.model.cliques import Cliques
 from gibbsfield.model.interactions import Support, as_support, interactions
 from gibbsfield.model.local import LocalFunction
 from gibbsfield.model.model import Model
+from gibbsfield.model.smoothness import SmoothSeries
 from gibbsfield.model.states import Interval, Values
 
 Parts = dict[Support, np.ndarray]  # each [potential, …], in coordinates that are orthonormal
@@ -112,7 +113,7 @@ def legendre_norms(degree: int) -> np.ndarray:
     return (2 * np.arange(1, degree + 1) + 1) ** -0.5
 
 
-def _series(part: np.ndarray, interval: Interval) -> Callable[..., np.ndarray]:
+def _series(part: np.ndarray, interval: Interval) -> SmoothSeries:
     norms = legendre_norms(len(part))
     is_pair = part.ndim == 2
     coefficients = np.pad(part / (np.outer(norms, norms) if is_pair else norms), (1, 0))
@@ -123,4 +124,4 @@ def _series(part: np.ndarray, interval: Interval) -> Callable[..., np.ndarray]:
             return legendre.legval2d(units[0], units[1], coefficients)
         return legendre.legval(units[0], coefficients)
 
-    return series
+    return SmoothSeries(series)

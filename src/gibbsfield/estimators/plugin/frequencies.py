@@ -20,6 +20,7 @@ from gibbsfield.estimators.plugin.requirements import (
     polynomial_degree,
 )
 from gibbsfield.model.local import LocalFunction, Term
+from gibbsfield.model.smoothness import SmoothSeries
 from gibbsfield.model.states import Interval, Values
 from gibbsfield.windows.fields import Fields, pattern_diagram
 
@@ -139,7 +140,9 @@ class Series(Frequencies):
 
     def function(self, offsets: np.ndarray, table: np.ndarray) -> LocalFunction:
         coefficients = along_each(table[None], self._to_coefficients.T)
-        return LocalFunction.from_callable(offsets, partial(self._evaluate, coefficients))
+        return LocalFunction.from_callable(
+            offsets, SmoothSeries(partial(self._evaluate, coefficients))
+        )
 
     def _evaluate(self, coefficients: np.ndarray, *columns: np.ndarray) -> np.ndarray:
         units = [self.interval.unit(column).reshape(1, -1) for column in columns]

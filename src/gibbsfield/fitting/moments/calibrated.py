@@ -13,6 +13,7 @@ from numpy.polynomial import legendre
 from gibbsfield.errors import InputError
 from gibbsfield.model.cliques import Cliques
 from gibbsfield.model.local import LocalFunction
+from gibbsfield.model.smoothness import SmoothSeries
 from gibbsfield.model.standard_form import legendre_norms, pure_series
 from gibbsfield.model.states import Interval
 from gibbsfield.windows.fields import Fields
@@ -119,10 +120,10 @@ class CalibratedMoments:
             explained[:, :, : self._controls] = slopes.reshape(len(site), 2, -1)
             site += explained.sum(axis=1)
             for k, table in enumerate(self._pair[:, axis]):
-                residual = partial(self._pair_residual, table, explained[k])
+                residual = SmoothSeries(partial(self._pair_residual, table, explained[k]))
                 functions[k] += LocalFunction.from_callable(self._offsets(axis), residual)
         for k, weights in enumerate(site):
-            of_site = partial(self._combination, weights)
+            of_site = SmoothSeries(partial(self._combination, weights))
             functions[k] += LocalFunction.from_callable(self.supports[0], of_site)
         return functions
 
