@@ -13,7 +13,7 @@ from gibbsfield.errors import InputError, LimitError
 from gibbsfield.fitting.chains.law import WordChain
 from gibbsfield.fitting.chains.window_covariance import Averages, WindowCovariance, WindowOverlaps
 from gibbsfield.fitting.model_fit import ModelFitter
-from gibbsfield.fitting.problem import EstimationProblem
+from gibbsfield.fitting.problem import DataProblem, EstimationProblem
 from gibbsfield.inference.transitions import fitted_transitions
 from gibbsfield.windows.window import Window
 
@@ -32,7 +32,9 @@ def fit_of(model, x, from_words):
     data = Data(model, x, None, False, model.reach)
     ((window, rows),) = data.groups()
     ((_, fields),) = data.blocks(window, rows)
-    problem = EstimationProblem(model, model.statistics(STATISTICS), limiting_fits=from_words)
+    problem = (DataProblem if from_words else EstimationProblem)(
+        model, model.statistics(STATISTICS)
+    )
     fit = ModelFitter(problem, window)(fields, problem.moments(fields))
     assert bool(fit.word_fits) == from_words
     return fit

@@ -16,7 +16,7 @@ from gibbsfield.engines.theory_at_theta import TheoryAtTheta
 from gibbsfield.estimators import registry
 from gibbsfield.fitting.asymptotics import Asymptotics
 from gibbsfield.fitting.effort import BATCH
-from gibbsfield.fitting.problem import EstimationProblem
+from gibbsfield.fitting.problem import DataProblem, EstimationProblem
 from gibbsfield.fitting.status import Status
 from gibbsfield.inference import advice
 from gibbsfield.inference.bootstrap import bootstrap as resample
@@ -94,7 +94,7 @@ def estimate(
     columns: Columns = {}
     done = 0
     for window, rows in observed.groups():
-        problem = EstimationProblem(model, named, seed, engine, limiting_fits=True)
+        problem = DataProblem(model, named, seed, engine)
         if len(rows) >= _LEAST_BATCH:
             problem = replace(problem, pilot=partial(observed.pilot, window, rows), effort=BATCH)
         estimator_set = EstimatorSet(problem, chosen, level)
@@ -146,7 +146,7 @@ def _add_bootstrap(estimator_set: EstimatorSet, results: Results, draws: int) ->
         return
     columns = results.columns
     fields, fit = results.replicates.observed, results.replicates.fit
-    problem = replace(estimator_set.problem, limiting_fits=False)
+    problem = estimator_set.problem.for_simulated_fields()
     for row in np.flatnonzero(fit.is_regular).tolist():
         found = resample(problem, fields, fit, row, draws, estimator_set.level)
         if found is not None:

@@ -21,6 +21,9 @@ class InterpolateOrSolve:
     """`pilot` holds arrays of inputs like those to come. With none, every row is solved directly.
 
     `guess` is near the outputs at the pilot's centre, for a map that needs a start.
+
+    Attributes:
+        slope_error: For each E f, that of the surrogate; 0 where there is none.
     """
 
     def __init__(
@@ -28,6 +31,7 @@ class InterpolateOrSolve:
     ) -> None:
         self._exact = exact
         self.bulk: PolynomialSurrogate | None = None
+        self.slope_error = np.zeros(len(exact.problem.statistics))
         self._surrogate: Callable[[np.ndarray], Solution] | None = None
         points = np.concatenate([np.zeros((0, exact.inputs)), *pilot])
         points = points[np.isfinite(points).all(axis=1)]
@@ -45,7 +49,7 @@ class InterpolateOrSolve:
         tolerance = exact.tolerances.surrogate
         axes = np.linalg.cholesky(start.covariance)
         self._surrogate = self.bulk = PolynomialSurrogate(start, axes, points, tolerance, reach)
-        exact.problem.slope_errors.append(self.bulk.slope_error()[-len(exact.problem.statistics) :])
+        self.slope_error = self.bulk.slope_error()[exact.outputs - len(self.slope_error) :]
         # An engine that takes many θ at once solves the rest for less than a tile would cost.
         if not exact.engine.batched:
             linearise_at = partial(exact.linearise_at, work=exact.tolerances.work)

@@ -76,12 +76,17 @@ class ModelFitter:
     def __init__(self, problem: EstimationProblem, window: Window) -> None:
         model = problem.model
         self._problem = problem
+        words = problem.words_to_fit
         self._from_words = None
-        wanted = model.is_large or (problem.limiting_fits and problem.engine_name == "auto")
-        if wanted and model.words is not None and WordFitter.reaches(model.words, window):
-            self._from_words = WordFitter(model.words, problem.functions, window)
-        is_closed_form = wanted and model.is_full_chain and problem.effort.thorough
+        if words is not None and WordFitter.reaches(words, window):
+            self._from_words = WordFitter(words, problem.functions, window)
+        is_closed_form = words is not None and words.is_full and problem.effort.thorough
         self._search = None if is_closed_form or model.is_large else _Search(problem, window)
+
+    @property
+    def slope_error(self) -> np.ndarray:
+        """For each E f, that of the search's surrogate."""
+        return self._search.slope_error if self._search else np.zeros(len(self._problem.statistics))
 
     def __call__(self, fields: Fields, moments: np.ndarray) -> ModelFit:
         count = moments.shape[1]
@@ -163,6 +168,7 @@ class _Search:
                 _, first = next(fields.in_parts(_STARTING_FIELDS))
                 guess = np.median(self._guesses(first), axis=0)
         self._fit = InterpolateOrSolve(MomentsToFit(problem, window.sites), pilot, guess)
+        self.slope_error = self._fit.slope_error
 
     @cached_property
     def covariances(self) -> Covariances:

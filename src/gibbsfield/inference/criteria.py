@@ -15,7 +15,7 @@ from gibbsfield.engines.theory_at_theta import TheoryAtTheta
 from gibbsfield.fitting.chains.moments import WordMoments
 from gibbsfield.fitting.model_fit import ModelFit, ModelFitter, has_costly_gamma
 from gibbsfield.fitting.moments import Moments, moments_of
-from gibbsfield.fitting.problem import EstimationProblem
+from gibbsfield.fitting.problem import DataProblem, EstimationProblem
 from gibbsfield.fitting.status import Status
 from gibbsfield.inference.chain_criteria import (
     Likelihood,
@@ -64,7 +64,7 @@ def information_criteria(
     searched = _searched_moments(models, field)
     rows = []
     for model in models:
-        problem = EstimationProblem(model, {}, seed, limiting_fits=True)
+        problem = DataProblem(model, {}, seed)
         words = model.words
         if words and words.is_full:
             gamma = _gamma_of_full_chain(problem, words, field)
