@@ -48,7 +48,7 @@ def forecast(folder, study, theta, side, count, precision=np.inf):
 @pytest.fixture(scope="module")
 def rows(tmp_path_factory):
     thetas = calibration.random_thetas(np.random.default_rng(1), 48, 0.4, (0.15, 0.7))
-    study = calibration.CHAIN | {"theta": thetas, "sides": [256, 8192], "replicates": [512, 256]}
+    study = calibration.CHAIN | {"theta": thetas, "sides": [256, 8192], "replicates": [512, 512]}
     return calibration.rows_of(tmp_path_factory.mktemp("calibration"), study)
 
 
@@ -167,3 +167,17 @@ def test_windows_too_small_for_a_plug_in_are_not_judged(tmp_path):
     passed, text = judge(found)
     assert passed
     assert f"1 ({TOO_SMALL})" in text
+
+
+def test_a_pilot_foresees_the_reach_that_the_run_takes():
+    """The run's noise on this side is half the precision, and shell 1 leaves out 0.4 of that."""
+    random = np.random.default_rng(0)
+    count, precision = 2048, 0.01
+    shells = np.array([0.955, 0.043, 0.002, 0, 0])[:, None, None, None]
+    noise = np.array([0.1, 0.2, 0.4, 0.5, 0.6])[:, None, None, None]
+    products = shells + noise * random.standard_normal((5, 1, 1, count))
+    linear = random.standard_normal((1, 1, count))
+    drawn = features(linear, linear, products)
+    run = window_variance([drawn], np.zeros(5))
+    pilot = window_variance([[each[..., :256] for each in drawn]], np.zeros(5), 0, precision)
+    assert pilot.shells == run.shells == 2

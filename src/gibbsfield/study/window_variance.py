@@ -20,6 +20,9 @@ _PLAUSIBLE = 2  # standard errors, by which a shell may be larger than it looks
 _FAR_SIGNIFICANT = 6
 _SLOWEST_DECAY = 0.7  # from shell to shell. Tiles are made large enough for 0.2 or so.
 _NEGLIGIBLE = 0.25  # a bias of this many standard errors adds 3% to the error
+# A side's noise is about this share of its limit's error, as the other sides and the extrapolation
+# add theirs. A forecast that allowed more would choose a shorter, quieter reach than the run.
+_SIDE_PRECISION = 0.5
 
 
 @dataclass(frozen=True)
@@ -133,7 +136,9 @@ def _controlled(averages: Averages, moments: _Moments, shells: int, precision: f
     values, noise = for_each_shell(partial(moments.controlled))
     slope, _ = averages.measure(moments.slope)
     truncation = slope**2 * beyond(*for_each_shell(partial(moments.shell)))
-    enough = truncation <= _NEGLIGIBLE * np.minimum(noise, precision * abs(values))
+    enough = truncation <= _NEGLIGIBLE * np.minimum(
+        noise, _SIDE_PRECISION * precision * abs(values)
+    )
     enough[0] = False  # shell 1 holds placements that overlap
     enough[-1] = True
     last = enough.argmax(axis=0)
