@@ -48,5 +48,5 @@ studies:
     boundary: periodic
     sides: [10, 18]
     precision: 0.01
-    tolerance: 0.003
+    tolerance: 0.005
     show: [variance]

@@ -11,6 +11,7 @@ from gibbsfield.engines.choice import choose_engine
 from gibbsfield.engines.ctmrg.converge import Run
 from gibbsfield.model.cliques import degree
 from gibbsfield.model.local import as_function
+from gibbsfield.model.smoothness import SmoothSeries
 
 ONSAGER = 0.5572722406284901  # the mean of both pairs at β = 0.25
 PAIRS = "x[0,0]*x[0,1] + x[0,0]*x[1,0]"
@@ -131,6 +132,7 @@ def test_a_unique_field_is_simulated_where_the_corners_fail(monkeypatch):
     monkeypatch.setattr(Run, "settled", property(lambda run: False, lambda *_: None), raising=False)
     found = gf.theory("ising", [0, 0.25], tolerance=0.03)
     assert_right(found, "moments", [0, ONSAGER], 0.01)
+    assert found.attrs["engine"] == "monte carlo"
 
 
 def block(side):
@@ -194,6 +196,18 @@ def test_rough_statistics(text, mean):
 def test_smoothness_is_read_from_the_expression(text, smooth):
     (term,) = as_function(text).terms
     assert (degree(term, gf.Interval()) is not None) == smooth
+
+
+def test_only_a_marked_callable_is_trusted_to_be_smooth():
+    def window(x):
+        return 1.0 * (abs(x - 0.5) < 0.001)
+
+    window.__module__ = "gibbsfield.methods"
+    rough, smooth = (
+        gf.LocalFunction.from_callable([(0, 0)], f) for f in (window, SmoothSeries(np.square))
+    )
+    assert choose_engine(UNIFORM, [rough]).is_monte_carlo
+    assert not choose_engine(UNIFORM, [smooth]).is_monte_carlo
 
 
 def test_a_pair_term_that_vanishes_at_the_ends_and_in_the_middle():

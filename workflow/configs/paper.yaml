@@ -49,7 +49,7 @@ studies:
     statistics: {spin: "x[0,0,0]", pair: "x[0,0,0]*x[0,0,1]"}
     boundary: periodic
     precision: 0.005
-    tolerance: 0.002
+    tolerance: 0.003
     show: [variance, convergence]
 
   # The bound is proved for γ < 1. Does it hold beyond? Onsager's critical coupling is 0.4407.

@@ -10,6 +10,7 @@ import xarray as xr
 
 from gibbsfield.checks import whole_number
 from gibbsfield.engines.base import Evaluation
+from gibbsfield.engines.monte_carlo import MonteCarloEngine
 from gibbsfield.engines.theory_at_theta import Limit, TheoryAtTheta, converged, theory_accuracy
 from gibbsfield.errors import InputError
 from gibbsfield.estimators import registry
@@ -56,7 +57,7 @@ def theory(
         estimators: Others to give `mean_<name>` and `var_<name>` for. `limit_mean` and
             `limit_variance` hold the same along `estimator`. A limit that is not known is NaN.
         stderr: Also give `sites_<name>`, the sites that each estimator needs for this error.
-        tolerance: The relative error asked of variances; a simulation runs until it is reached.
+        tolerance: The relative error asked of variances. The engine works until it is reached.
         engine: "auto" or "monte_carlo".
         fit: A wrong model for the estimators to assume.
         settings: Passed to the estimators that take them.
@@ -104,7 +105,7 @@ def theory(
     attrs = provenance(
         model=model.describe(),
         statistics={name: str(function) for name, function in named.items()},
-        engine=problem.engine.name,
+        engine=(MonteCarloEngine if truth.runs[0].is_simulated[0] else problem.engine).name,
         seed=str(seed),
         caveat=registry.caveats(asked),
     )

@@ -14,6 +14,7 @@ from gibbsfield.model.expression import Offset
 from gibbsfield.model.local import LocalFunction, Term
 from gibbsfield.model.model import Model
 from gibbsfield.model.smoothness import bounds
+from gibbsfield.model.states import States
 
 # A variance whose error is more than this share of it is reported as unknown: NaN.
 UNKNOWN = 0.25
@@ -33,6 +34,7 @@ class Accuracy:
     """The error allowed in means, per unit of a function's spread, and the relative error in B.
 
     A simulation stops short of it at `noise`, or at its own limit of work, unless `strict` is set.
+    An engine then also measures the errors of its variances, and works on until they are within it.
     """
 
     mean: float
@@ -58,12 +60,14 @@ class Evaluation:
     slope: np.ndarray  # [row, function, parameter]: B(function, Φ)
     variance: np.ndarray  # [row, statistic]: B(f, f)
     error: np.ndarray  # of the means, in the units of Accuracy.mean
+    is_simulated: np.ndarray  # whether the means are
 
     @classmethod
     def blank(cls, rows: int, parameters: int, statistics: int) -> "Evaluation":
         size = parameters + statistics
         shapes = (), (size,), (size, parameters), (statistics,), ()
-        return cls(*(np.full((rows, *shape), np.nan) for shape in shapes))
+        pressure, mean, slope, variance, error = (np.full((rows, *s), np.nan) for s in shapes)
+        return cls(pressure, mean, slope, variance, error, np.zeros(rows, bool))
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Evaluation":
         return Evaluation(*(getattr(self, part.name)[rows] for part in fields(self)))
@@ -89,6 +93,16 @@ class Evaluation:
     @property
     def bound(self) -> np.ndarray:
         return (self.gradient * self.cross).sum(axis=2)
+
+
+def term_ranges(function: LocalFunction, states: States) -> list[float]:
+    """How far apart the values of each term can lie."""
+    return [np.ptp(bounds(term, states)) for term in function.terms]
+
+
+def function_ranges(functions: Sequence[LocalFunction], states: States) -> np.ndarray:
+    """For each function, a bound on how far apart its values lie; 1 for a constant."""
+    return np.array([sum(term_ranges(function, states)) or 1.0 for function in functions])
 
 
 class Engine(ABC):
@@ -168,15 +182,8 @@ class Engine(ABC):
         ]
 
     @cached_property
-    def term_ranges(self) -> list[list[float]]:
-        """For each function, how far apart the values of each of its terms can lie."""
-        states = self.model.states
-        return [[np.ptp(bounds(term, states)) for term in f.terms] for f in self.functions]
-
-    @cached_property
     def ranges(self) -> np.ndarray:
-        """For each function, a bound on how far apart its values lie; 1 for a constant."""
-        return np.array([sum(terms) or 1.0 for terms in self.term_ranges])
+        return function_ranges(self.functions, self.model.states)
 
     @cached_property
     def quadrature_degree(self) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gibbsfield.engines.base import Engine
+from gibbsfield.engines.base import Engine, function_ranges
 from gibbsfield.engines.ctmrg.engine import CornerEngine
 from gibbsfield.engines.monte_carlo import MonteCarloEngine
 from gibbsfield.engines.rebased import RebasedEngine
@@ -12,7 +12,7 @@ from gibbsfield.model.cliques import degree
 from gibbsfield.model.local import LocalFunction
 from gibbsfield.model.model import Model
 from gibbsfield.model.smoothness import is_opaque
-from gibbsfield.model.standard_form import standard_form
+from gibbsfield.model.standard_form import StandardForm, standard_form
 
 _MOST_SITES = 5  # of one term on an interval; its table on the nodes grows as a power of them
 # A potential's range over its distance from the others, past which the engine for d = 1 or 2 would
@@ -35,21 +35,20 @@ def choose_engine(
 ) -> Engine:
     if name not in ("auto", "monte_carlo"):
         raise InputError(f"engine must be 'auto' or 'monte_carlo', not {name!r}")
-    if name == "monte_carlo" or model.dim > 2 or not _quadrature_works(model, statistics):
-        return MonteCarloEngine(model, statistics, seed)
-    engine = _deterministic(model, statistics, seed)
-    if engine is None:
-        return MonteCarloEngine(model, statistics, seed)
+    if name == "auto" and model.dim <= 2 and _quadrature_works(model, statistics):
+        form = _better_basis(model)
+        if engine := _deterministic(form.model if form else model, statistics, seed):
+            return RebasedEngine(form, engine) if form else engine
+    return MonteCarloEngine(model, statistics, seed)
+
+
+def _better_basis(model: Model) -> StandardForm | None:
+    """The standard form, if the potentials as written are so nearly dependent as to cost digits."""
     form = standard_form(model)
-    if form is not None:
-        cancellation = (engine.ranges[: len(model.basis)] / form.own_spreads).max()
-        if cancellation > _MOST_CANCELLATION[model.dim - 1]:
-            return RebasedEngine(
-                form,
-                _deterministic(form.model, statistics, seed)
-                or MonteCarloEngine(form.model, statistics, seed),
-            )
-    return engine
+    if form is None:
+        return None
+    cancellation = (function_ranges(model.basis, model.states) / form.own_spreads).max()
+    return form if cancellation > _MOST_CANCELLATION[model.dim - 1] else None
 
 
 def _deterministic(model: Model, statistics: Sequence[LocalFunction], seed: int) -> Engine | None:

@@ -1,8 +1,9 @@
 """The engine for any dimension and any support: many small tori, each with the exact law."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice, pairwise
 from math import ceil, log2, prod
 
@@ -10,8 +11,16 @@ import numpy as np
 from numpy.polynomial import legendre
 from scipy.special import logsumexp
 
-from gibbsfield.engines.base import UNKNOWN, Accuracy, DerivativeOrder, Engine, Evaluation
+from gibbsfield.engines.base import (
+    UNKNOWN,
+    Accuracy,
+    DerivativeOrder,
+    Engine,
+    Evaluation,
+    term_ranges,
+)
 from gibbsfield.engines.samples import GROUPS, Samples
+from gibbsfield.engines.tolerance import error_of_theory, error_of_variances
 from gibbsfield.engines.tori import Averages, draws, growing_samplers
 from gibbsfield.errors import LimitError, SamplingError
 from gibbsfield.jackknife import standard_error
@@ -25,6 +34,13 @@ _LARGEST_TORI = 20.0  # the work of the fewest tori, past which their sides stop
 _MOST_WORK = 36_000.0
 _FAILURE = 2.0  # a sampler tries about this long before it gives up
 _FEWEST_TORI = 1024  # B is then good to 5%
+# To meet a tolerance: a pilot, the run that it sizes, and others if rare patterns misled it.
+_ROUNDS = 4
+_AIM = 0.85  # of the tolerance, since an error is itself known to an eighth
+# A run may have this many times the tori that a normal variable's variance needs, and a small bound
+# needs 19. A rare pattern may have more, up to a fixed amount of work.
+_MOST_EXTRA_TORI = 32
+_RARE_PATTERN_WORK = 20.0
 _FEWEST_FOR_MEANS = 4 * GROUPS
 _AMPLE_SITES = 900  # a block of such tori takes several times as long as the calls that renew it
 _SMALLER_SHARE = 0.25  # the smaller tori need only show an effect several times the larger ones'
@@ -62,10 +78,7 @@ class MonteCarloEngine(Engine):
         if accuracy.strict:
             count = samples.per_variance * _tori_for_b(level, accuracy)
             if count * samples.cost > _MOST_WORK:
-                raise LimitError(
-                    f"a tolerance of {accuracy.covariance:g} would take more than ten hours to "
-                    "simulate"
-                )
+                raise LimitError("the tolerance would take more than ten hours to simulate")
             return count
         count = samples.per_mean / (accuracy.mean**2 * samples.sites)
         count = max(count, samples.per_variance * _tori_for_b(level, accuracy))
@@ -75,8 +88,12 @@ class MonteCarloEngine(Engine):
         fewest = _FEWEST_TORI if level > DerivativeOrder.MEANS else _FEWEST_FOR_MEANS
         count = ceil(max(count, fewest) / GROUPS) * GROUPS
         self.work += samples.start_cost + count * samples.cost
-        jumps = np.array([max(terms) or 1.0 for terms in self.term_ranges])
-        return Averages.simulate(samples, self.seed, count, jumps)
+        return Averages.simulate(samples, self.seed, count, self._jumps)
+
+    @cached_property
+    def _jumps(self) -> np.ndarray:
+        """The most that one placement of a term can change each function."""
+        return np.array([max(term_ranges(f, self.model.states)) or 1.0 for f in self.functions])
 
     def _large_enough(
         self, theta: np.ndarray, level: DerivativeOrder, accuracy: Accuracy
@@ -104,11 +121,34 @@ class MonteCarloEngine(Engine):
         theta: np.ndarray,
         accuracy: Accuracy,
         level: DerivativeOrder = DerivativeOrder.VARIANCES,
+        error_of: Callable[[list[Evaluation]], float] = error_of_variances,
     ) -> list[Evaluation]:
         """The evaluation from all tori, then with each group of them left out, and then moved by
         what their size, any unseen pattern and the bound's bias can add. A B(f,f) that is lost in
         its error is NaN.
+
+        A strict accuracy is one for `error_of`, the largest relative error that the caller minds.
         """
+        if not accuracy.strict:
+            return self._jackknife(theta, accuracy, level)
+        tolerance = accuracy.covariance
+        finest = tolerance / _MOST_EXTRA_TORI**0.5
+        aim = (2 / _FEWEST_TORI) ** 0.5
+        for done in range(_ROUNDS):
+            before = self.work
+            runs = self._jackknife(theta, replace(accuracy, covariance=aim), level)
+            error = error_of(runs)
+            if done:  # the pilot is too small to tell how rare a pattern is
+                finest = min(finest, aim * ((self.work - before) / _RARE_PATTERN_WORK) ** 0.5)
+            if max(error, aim) <= tolerance or aim <= finest:
+                break
+            shortfall = max(error, _AIM * aim) / (_AIM * tolerance)
+            aim = max(aim / shortfall, finest)
+        return runs
+
+    def _jackknife(
+        self, theta: np.ndarray, accuracy: Accuracy, level: DerivativeOrder
+    ) -> list[Evaluation]:
         averages, size_effect = self._large_enough(theta, level, accuracy)
         systematic = np.hypot(size_effect, averages.unseen)
         moments = np.concatenate([averages.moments, [averages.moments[0] + systematic]])
@@ -126,6 +166,7 @@ class MonteCarloEngine(Engine):
             covariance[:, :, : len(theta)],
             np.where(known, variances, np.nan)[:, len(theta) :],
             np.full(len(moments), np.hypot(noise, bias)),
+            np.ones(len(moments), bool),
         )
         each = [runs[i : i + 1] for i in range(len(moments))]
         return [*each, _without_overfit(each[0], averages.tori)]
@@ -142,7 +183,7 @@ class MonteCarloEngine(Engine):
 
     def evaluate_with_errors(self, theta: np.ndarray, accuracy: Accuracy) -> list[Evaluation]:
         try:
-            runs = self.jackknife(theta, replace(accuracy, mean=1.0))
+            runs = self.jackknife(theta, replace(accuracy, mean=1.0), error_of=error_of_theory)
         except SamplingError:
             return [self.blank(1)] * 2
         pressure = error = np.nan

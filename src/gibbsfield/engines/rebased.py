@@ -44,7 +44,7 @@ class RebasedEngine(Engine):
         slope = found.slope.copy()
         slope[:, :count] = mixing @ found.information
         pressure = found.pressure + theta @ self._form.constants
-        return Evaluation(pressure, mean, slope @ mixing.T, found.variance, found.error)
+        return replace(found, pressure=pressure, mean=mean, slope=slope @ mixing.T)
 
     def check(self, theta: np.ndarray, accuracy: Accuracy) -> None:
         self._inner.check(self._standard(theta), accuracy)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gibbsfield.engines.base import Accuracy, Evaluation
+from gibbsfield.engines.tolerance import FINEST
 from gibbsfield.jackknife import standard_error
 from gibbsfield.model.model import Model
 
@@ -14,7 +15,6 @@ _ROUNDING_IN_B = 1e-7
 _LEAST_ERROR = 1e-14
 _ROUNDING_IN_MEANS = 1e-9
 _USELESS = 0.01  # an error in the means, per unit of spread, past which nothing is reported
-_FINEST_B = 1e-9  # a difference of means cannot give more digits
 _LOOSEST_MEANS = 1e-5
 _MEANS_PER_B = 1e-3  # B is a difference of means over a step of about this size
 
@@ -75,7 +75,7 @@ def theory_accuracy(model: Model, tolerance: float | None) -> Accuracy:
     """What `tolerance` asks of an engine; by default, what takes it about a second."""
     if tolerance is not None:
         mean = min(_MEANS_PER_B * tolerance, _LOOSEST_MEANS)
-        return Accuracy(mean, max(tolerance, _FINEST_B), strict=True)
+        return Accuracy(mean, max(tolerance, FINEST), strict=True)
     if model.continuous and model.dim > 1:
         return Accuracy(mean=1e-8, covariance=1e-4, noise=0.008)
     return Accuracy(mean=1e-11, covariance=1e-8, noise=0.008)

@@ -1,9 +1,9 @@
 """The engine for d = 2. B is the derivative of a mean when a function joins the potential."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from gibbsfield.engines.ctmrg.patches import patch
 from gibbsfield.engines.ctmrg.point import Point
 from gibbsfield.engines.ctmrg.scheme import Scheme
 from gibbsfield.engines.monte_carlo import MonteCarloEngine
+from gibbsfield.engines.tolerance import FINEST, error_of_theory, largest_ratio, refined
 from gibbsfield.errors import LimitError, SamplingError
 from gibbsfield.jackknife import standard_error
 from gibbsfield.linalg import diagonal
@@ -41,6 +42,16 @@ _COARSER_MEANS = 30
 _COARSER_COVARIANCE = 8
 _COARSER_ROOM = 0.75
 _AGREEMENT = 0.02  # two values of B(Φ,Φ) that differ by more are by a transition
+
+
+@dataclass(frozen=True)
+class _Checked:
+    """An evaluation at one θ, a coarser one to check it, and the errors that the first knows of."""
+
+    fine: Evaluation
+    coarse: Evaluation
+    errors: Evaluation
+    is_trusted: bool
 
 
 class CornerEngine(Engine):
@@ -206,13 +217,21 @@ class CornerEngine(Engine):
     ) -> None:
         """Fill in each missing B(f,f), by simulating only the part of it above the bound."""
         missing = np.flatnonzero(np.isnan(out.variance[0]))
+
+        def variances(runs: list[Evaluation]) -> tuple[np.ndarray, np.ndarray]:
+            excess = np.array([(run.variance - run.bound)[0] for run in runs])
+            return out.bound[0, missing] + excess[0], standard_error(excess)
+
+        def error_of(runs: list[Evaluation]) -> float:
+            values, errors = variances(runs)
+            return largest_ratio(errors, values)
+
         if len(missing) and np.isfinite(out.slope).all():
             simulator = self._simulator([self.statistics[i] for i in missing])
             with suppress(SamplingError, LimitError):
-                runs = simulator.jackknife(theta, replace(accuracy, mean=1.0))
-                excess = np.array([(run.variance - run.bound)[0] for run in runs])
-                out.variance[0, missing] = out.bound[0, missing] + excess[0]
-                error.variance[0, missing] = standard_error(excess)
+                simulate = partial(simulator.jackknife, theta, error_of=error_of)
+                runs = _as_far_as_possible(simulate, replace(accuracy, mean=1.0))
+                out.variance[0, missing], error.variance[0, missing] = variances(runs)
 
     def evaluate(self, theta: np.ndarray, level: DerivativeOrder, accuracy: Accuracy) -> Evaluation:
         result, errors = self._contract(theta, level, accuracy)
@@ -235,7 +254,7 @@ class CornerEngine(Engine):
     def evaluate_without_simulation(self, theta: np.ndarray, accuracy: Accuracy) -> Evaluation:
         return self._contract(theta, DerivativeOrder.VARIANCES, accuracy)[0]
 
-    def evaluate_with_errors(self, theta: np.ndarray, accuracy: Accuracy) -> list[Evaluation]:
+    def _checked(self, theta: np.ndarray, accuracy: Accuracy) -> _Checked:
         level = DerivativeOrder.VARIANCES
         fine, errors = self._contract(theta[None], level, accuracy)
         coarse = fine
@@ -246,20 +265,42 @@ class CornerEngine(Engine):
             )
             coarse = self._contract(theta[None], level, rough, _COARSER_ROOM)[0]
         if _out_of_room(fine, errors, accuracy)[0] or not _agree(fine, coarse, errors, accuracy):
-            if self._can_simulate(theta):
-                simulator = self._simulator(self.statistics)
-                return simulator.evaluate_with_errors(theta, replace(accuracy, strict=False))
             fine.slope[:] = np.nan
             fine.variance[:] = np.nan
-            return [fine, coarse, *self.displaced(fine, errors)]
+            return _Checked(fine, coarse, errors, is_trusted=False)
         fine.variance[~(abs(coarse.variance - fine.variance) <= UNKNOWN * fine.variance)] = np.nan
-        simulated = np.isnan(fine.variance)
-        self._simulate_variances(fine, errors, theta, accuracy)
-        coarse.variance[simulated] = fine.variance[simulated]
         # The two runs' derivatives can agree by chance, so half the error aimed at is the least.
         errors.slope += accuracy.covariance / 2 * abs(fine.slope)
         errors.variance += accuracy.covariance / 2 * abs(fine.variance)
-        return [fine, coarse, *self.displaced(fine, errors)]
+        return _Checked(fine, coarse, errors, is_trusted=True)
+
+    def _runs(self, found: _Checked) -> list[Evaluation]:
+        return [found.fine, found.coarse, *self.displaced(found.fine, found.errors)]
+
+    def _within_tolerance(self, theta: np.ndarray, accuracy: Accuracy) -> _Checked:
+        """The errors reported are mostly the coarser run's, so it is that which aims at them."""
+
+        def error_of(found: _Checked) -> float:
+            return error_of_theory(self._runs(found)) if found.is_trusted else np.nan
+
+        tolerance = accuracy.covariance
+        aim = replace(accuracy, covariance=max(tolerance / _COARSER_COVARIANCE, FINEST))
+        return refined(partial(self._checked, theta), error_of, aim, tolerance)
+
+    def evaluate_with_errors(self, theta: np.ndarray, accuracy: Accuracy) -> list[Evaluation]:
+        found = (self._within_tolerance if accuracy.strict else self._checked)(theta, accuracy)
+        if not found.is_trusted:
+            if self._can_simulate(theta):
+                simulator = self._simulator(self.statistics)
+                return _as_far_as_possible(partial(simulator.evaluate_with_errors, theta), accuracy)
+            return self._runs(found)
+        fine, errors = found.fine, found.errors
+        simulated = np.isnan(fine.variance)
+        of_bound = standard_error(np.array([run.bound for run in self._runs(found)]))
+        self._simulate_variances(fine, errors, theta, accuracy)
+        found.coarse.variance[simulated] = fine.variance[simulated]
+        errors.variance[simulated] = np.hypot(errors.variance, of_bound)[simulated]
+        return self._runs(found)
 
     def _joint_front(self, term: Term | None, sites: Sequence[Offset], nodes: int) -> int:
         """The states on a front across a joint law's box, with its open sites."""
@@ -282,6 +323,17 @@ class CornerEngine(Engine):
         if not point.settled:
             table[:] = np.nan
         return table.reshape((len(point.run.network.values),) * len(sites))
+
+
+def _as_far_as_possible(
+    simulate: Callable[[Accuracy], list[Evaluation]], accuracy: Accuracy
+) -> list[Evaluation]:
+    """A tolerance that suits corner matrices can be past any simulation's reach. The simulation
+    then does its usual work, and its errors tell how far that went.
+    """
+    with suppress(LimitError):
+        return simulate(accuracy)
+    return simulate(replace(accuracy, strict=False))
 
 
 def _allowed(run: Evaluation, accuracy: Accuracy) -> np.ndarray:
