@@ -16,6 +16,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from gibbsfield.errors import InputError
+from gibbsfield.estimators.registry import NAMES
 
 # pt is TeX's point, in which LaTeX reports \the\columnwidth. bp is the PDF's.
 _PER_INCH = {"": 1, "in": 1, "mm": 25.4, "cm": 2.54, "pt": 72.27, "bp": 72, "pc": 72.27 / 12}
@@ -68,9 +69,11 @@ def _dotted(settings: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
 class Style(BaseModel):
     """A matplotlib style's file or name, or a mapping of `file`, `width` and rc settings."""
 
-    file: list[str] = Field([], description="Style files, or names of matplotlib's own styles.")
-    width: Width | None = Field(None, description="In inches, or as 84mm, 8.4cm or 240pt.")
-    settings: dict[str, Any] = Field({}, description="They may also stand beside `width`.")
+    file: list[str] = Field(
+        default=[], description="Style files, or names of matplotlib's own styles."
+    )
+    width: Width | None = Field(default=None, description="In inches, or as 84mm, 8.4cm or 240pt.")
+    settings: dict[str, Any] = Field(default={}, description="They may also stand beside `width`.")
 
     @model_validator(mode="before")
     @classmethod
@@ -178,6 +181,7 @@ class Appearance(BaseModel):
     title: str = ""
     width: float | None = None  # inches
     settings: dict[str, Any] = {}  # matplotlib's rc settings
+    estimators: list[str] = []  # those of the whole config that compete for colours
 
     @classmethod
     def of(
@@ -188,14 +192,38 @@ class Appearance(BaseModel):
         folder: str | os.PathLike[str] = ".",
         *,
         width: float | None = None,
+        estimators: Iterable[str] = (),
     ) -> Self:
-        """Read and check a config's entries. `width`, in inches, overrides the style's."""
+        """Read and check a config's entries. `width`, in inches, overrides the style's.
+
+        `estimators` are the labels of all in the config, so that each has one look throughout.
+        """
         style = style or Style()
         settings = style.read(folder)
         labels = dict(sorted((labels or {}).items()))
         for name, label in labels.items():
             _check_label(name, label, settings)
-        return cls(labels=labels, title=title, width=width or style.width, settings=settings)
+        return cls(
+            labels=labels,
+            title=title,
+            width=width or style.width,
+            settings=settings,
+            estimators=sorted(set(estimators) - set(NAMES)),
+        )
+
+    def missing_fonts(self) -> list[str]:
+        """A warning if the style's font is not installed, since matplotlib then takes another."""
+        fonts = {key: value for key, value in self.settings.items() if key.startswith("font.")}
+        if "font.family" not in fonts or _uses_latex(self.settings):
+            return []
+        from matplotlib import rc_context, rcParams
+
+        with rc_context(fonts):  # type: ignore[arg-type]
+            if any(map(is_installed, rcParams["font.family"])):
+                return []
+        return [
+            f"style: no font is installed for {fonts['font.family']!r}; figures get DejaVu Sans"
+        ]
 
     def label(self, name: str) -> str:
         """The markup that shows a name.
@@ -212,6 +240,23 @@ class Appearance(BaseModel):
         return by_key.get(head, head) + rest
 
 
+def is_installed(family: str) -> bool:
+    """Whether matplotlib, as it is now set, finds a font for a family such as serif or Arial."""
+    from matplotlib.font_manager import FontProperties, findfont
+
+    try:
+        findfont(FontProperties(family=[family]), fallback_to_default=False)
+    except ValueError:
+        return False
+    return True
+
+
+def _uses_latex(settings: Mapping[str, Any]) -> bool:
+    from matplotlib.rcsetup import validate_bool
+
+    return validate_bool(settings.get("text.usetex", False))
+
+
 def _check_label(name: str, label: str, settings: Mapping[str, Any]) -> None:
     place = f"the label of {name!r}, {label!r},"
     if re.search(r"[\x00-\x09\x0b-\x1f]", label):
@@ -223,10 +268,11 @@ def _check_label(name: str, label: str, settings: Mapping[str, Any]) -> None:
     if len(parts) % 2 == 0:
         raise InputError(f"{place} has a $ with no partner. Write \\$ for a dollar sign")
     for formula in parts[1::2]:
-        from matplotlib import RcParams
+        if "\n" in formula:
+            raise InputError(f"{place} has a line break in a formula. Use single quotes")
         from matplotlib.mathtext import MathTextParser
 
-        if RcParams.validate["text.usetex"](settings.get("text.usetex", False)):
+        if _uses_latex(settings):
             return  # LaTeX knows more than matplotlib, and the user's own macros
         try:
             MathTextParser("path").parse(f"${formula}$")

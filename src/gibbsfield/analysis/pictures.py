@@ -1,6 +1,7 @@
 """Flat pictures of the data and of a draw from the fitted model, stored beside the estimates."""
 
 import json
+from collections.abc import Sequence
 from functools import partial
 from math import ceil, prod
 
@@ -10,6 +11,7 @@ import xarray as xr
 import gibbsfield as gf
 from gibbsfield.analysis.data_file import DataFile
 from gibbsfield.errors import SamplingError
+from gibbsfield.estimators.base import Estimator
 from gibbsfield.model.states import Interval
 
 _LINE = 100  # A sequence is set in lines, like text.
@@ -18,10 +20,13 @@ _LONGEST_IN_SLICE = 96  # The draw beside a slice needs a whole volume around it
 _SWEEPS = 2000  # Where no exact draw can be had: enough for the eye.
 
 
-def with_pictures(result: xr.Dataset, data_file: DataFile, seed: int) -> xr.Dataset:
+def with_pictures(
+    result: xr.Dataset, data_file: DataFile, seed: int, estimators: Sequence[Estimator] = ()
+) -> xr.Dataset:
     """Add `picture`[panel, row, column] to the result for one field. A panel's name is its title.
 
-    Of several replicates, only the first is kept.
+    Of several replicates, only the first is kept. So are the colours and markers of `estimators`,
+    since the figure is drawn without the user's module.
     """
     model = data_file.model
     name, data = next(iter(data_file.arrays.items()))
@@ -50,6 +55,11 @@ def with_pictures(result: xr.Dataset, data_file: DataFile, seed: int) -> xr.Data
         attrs = {"states": list(states), "legend": json.dumps(data_file.legend)}
     pictures = np.array([_flat(panel) for panel in panels.values()])
     picture = ("panel", "row", "column"), pictures, attrs | {"long_name": "states, for the figure"}
+    looks = {
+        each.label: {"colour": each.traits.colour, "marker": each.traits.marker}
+        for each in estimators
+    }
+    result = result.assign_attrs(traits=json.dumps(looks))
     return result.assign(picture=picture).assign_coords(panel=list(panels))
 
 

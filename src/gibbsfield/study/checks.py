@@ -1,5 +1,6 @@
 """Refuse, before any job starts, a config that a job would fail on."""
 
+import logging
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,10 +20,11 @@ from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.model.local import named_functions
 from gibbsfield.sampling.sampler import check_shape
 from gibbsfield.study import outputs, records, trial
-from gibbsfield.study.config import Config
+from gibbsfield.study.config import Config, Study
 from gibbsfield.study.design import Design
 from gibbsfield.study.named import Named
 from gibbsfield.study.parameters import label, vector
+from gibbsfield.study.presentation.words import misspelt
 from gibbsfield.windows.window import Window
 
 # In a path, Snakemake reads {name} as a wildcard and <name> as a path variable.
@@ -69,15 +71,22 @@ def appearances(
     config: Config, designs: Sequence[Design], modules: Path
 ) -> dict[str | None, dict[str, Any]]:
     """How each study is shown, by its name; and under None, how the data analyses are."""
-    found: dict[str | None, Appearance] = {
-        None: Appearance.of(config.style, config.labels, folder=modules)
-    }
+    entries: list[Study | DataAnalysis] = [*config.studies, *config.analyses]
+    estimators = [user_code.label_of(each) for entry in entries for each in entry.estimators]
+    shared = Appearance.of(config.style, config.labels, folder=modules, estimators=estimators)
+    found: dict[str | None, Appearance] = {None: shared}
     for study in config.studies:
         with _entry(f"studies[{study.name}]"):
             labels = config.labels | study.labels
             found[study.name] = Appearance.of(
-                config.style, labels, study.title, modules, width=study.width
+                config.style, labels, study.title, modules, width=study.width, estimators=estimators
             )
+    names = estimators + [name for entry in entries for name in (entry.name, *entry.statistics)]
+    for design in designs:
+        names += [design.study.title, *design.model.parameters, *design.fitted.parameters]
+    keys = dict.fromkeys(key for appearance in found.values() for key in appearance.labels)
+    for warning in misspelt(keys, names) + shared.missing_fonts():
+        logging.getLogger(__name__).warning("Warning: %s", warning)
     return {name: appearance.model_dump(mode="json") for name, appearance in found.items()}
 
 

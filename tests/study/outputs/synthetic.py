@@ -140,6 +140,18 @@ def with_estimator(dataset, label, weight=0.5):
     )
 
 
+def on_grid(dataset, a_values, b_values):
+    """Rename its θ as the points of a grid, in the order given. γ is |a|/10 + |b|."""
+    a, b = (axis.ravel() for axis in np.meshgrid(a_values, b_values, indexing="ij"))
+    sweeps = [f"b at a={value:g}" for value in a]
+    placed = {"gamma": abs(a) / 10 + abs(b), "position": b, "sweep": sweeps}
+    return dataset.assign(
+        {name: ("theta", values) for name, values in placed.items()}
+        | {f"curve_{name}": ("curve", values) for name, values in placed.items()}
+        | {"true_theta": dataset.true_theta.copy(data=np.column_stack([a, b]))}
+    ).assign_coords(theta=[f"a={x:g} b={y:g}" for x, y in zip(a, b, strict=True)])
+
+
 def with_config(dataset, **config):
     return dataset.assign_attrs(config=json.dumps({"show": [], **config}))
 

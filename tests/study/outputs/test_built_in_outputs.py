@@ -27,6 +27,7 @@ from gibbsfield.estimators import registry
 from gibbsfield.study import outputs
 from gibbsfield.study.presentation.draw import draw
 from gibbsfield.study.presentation.tables import write_combined
+from gibbsfield.study.scheduling import sources
 from gibbsfield.study.summary import load, summarise
 
 AWKWARD = '[a]_$\\bad{^$ & 5% #"~|<é>λ, 中'
@@ -133,7 +134,7 @@ def test_the_manual_lists_every_kind():
 
 
 def test_a_stage_depends_on_the_kinds_that_are_shown_and_no_other():
-    for files in outputs.summary_sources(["clt"]), outputs.drawing_sources(["clt"]):
+    for files in outputs.summary_sources(["clt"]), sources.of_drawing(["clt"], Path()):
         assert {file.stem for file in files if file.parent.name == "outputs"} <= {"clt", "__init__"}
         assert any(file.name == "clt.py" for file in files)
 
@@ -160,7 +161,7 @@ def test_a_users_estimator_is_in_every_comparison(results, figures, kind):
         look = style.estimator_looks(dataset().estimator.values)[MINE]
         assert look["color"] in {to_hex(line.get_color()) for line in points(figure)}
     else:
-        assert any(MINE in axes.get_title() for axes in figure.axes)
+        assert any(MINE in axes.get_title().replace("\n", "") for axes in figure.axes)
 
 
 def test_every_estimator_has_a_look_of_its_own():
@@ -192,6 +193,7 @@ def test_rows_beyond_dobrushins_region_are_marked(results, figures, kind):
             assert table.beyond_dobrushin.tolist() == (table.theta == BEYOND).tolist()
     figure = figures[kind]
     texts = [axes.get_title() for axes in figure.axes] + keys(figure)[:-1]
+    texts += [text.get_text() for text in figure.texts]
     texts += [tick.get_text() for axes in figure.axes for tick in axes.get_xticklabels()]
     hollow = [line for line in points(figure) if line.get_markerfacecolor() == "white"]
     assert hollow or "†" in "".join(texts)
@@ -239,7 +241,7 @@ def test_many_thetas_are_lines_in_a_row_for_each_estimator(tmp_path):
     summary = summary_of(study(thetas=8, replicates=50), tmp_path)
     sheet = outputs.find("misspecified").function(summary)[0]
     assert [row[0].get_title() for row in sheet.rows()] == ["f\nempirical", "f\nefficient"]
-    assert keys(sheet.figure)[:2] == ["γ = 0", "γ = 0.25"]
+    assert keys(sheet.figure)[:2] == ["γ = 0.20", "γ = 0.43"]
 
 
 def test_a_dataset_of_format_1_redraws(tmp_path):

@@ -9,7 +9,9 @@ from study.outputs.synthetic import study, summary_file, with_config
 
 from gibbsfield.errors import InputError
 from gibbsfield.study import outputs
+from gibbsfield.study.dataset import open_study
 from gibbsfield.study.presentation.draw import draw
+from gibbsfield.study.scheduling import sources
 
 METHODS = r'''
 import matplotlib.pyplot as plt
@@ -54,7 +56,7 @@ def nothing(study):
 
 
 def unreadable(study):
-    return plt.figure().suptitle(r"$\nonsense$")
+    return plt.subplots()[0].suptitle(r"$\nonsense$")
 
 
 def greedy(study, other):
@@ -72,10 +74,9 @@ def folder(tmp_path_factory):
     return folder
 
 
-def drawn(folder, target, *show):
-    paths = draw(
-        folder / "summary.nc", target, show, dataset_path=folder / "dataset.nc", folder=folder
-    )
+def drawn(folder, target, *show, **options):
+    with open_study(folder / "dataset.nc") as dataset:
+        paths = draw(folder / "summary.nc", target, show, dataset=dataset, folder=folder, **options)
     return {path.relative_to(target).as_posix(): path.read_bytes() for path in paths}
 
 
@@ -118,12 +119,13 @@ def test_a_built_in_output_is_such_a_function_and_no_output_changes_another(fold
     [
         ("broken", rf"methods.py, line {METHODS.splitlines().index('def broken(study):') + 2}"),
         ("nothing", "must return a Figure, a DataFrame or both, not NoneType"),
-        ("unreadable", "the figure of methods:unreadable cannot be drawn"),
+        ("unreadable", "its figure cannot be drawn"),
     ],
 )
 def test_a_fault_in_an_output_is_named(folder, tmp_path, function, message):
-    with pytest.raises(InputError, match=message):
-        drawn(folder, tmp_path, f"methods:{function}")
+    with pytest.raises(InputError, match=f"(?s)cannot show methods:{function}: .*{message}"):
+        drawn(folder, tmp_path, "variance", f"methods:{function}")
+    assert not list(tmp_path.glob("*/*variance*"))  # no work was spent on the others
 
 
 @pytest.mark.parametrize(
@@ -149,5 +151,5 @@ def test_its_caption_is_its_docstring_and_its_module_is_among_its_sources(folder
         "both": r"Estimates of \|V\| \*and\* their ``bias``.",
         "picture": r"From methods\:picture.",
     }
-    assert folder / "methods.py" in outputs.drawing_sources(show, folder)
+    assert folder / "methods.py" in sources.of_drawing(show, folder)
     assert folder / "methods.py" not in outputs.summary_sources(show)

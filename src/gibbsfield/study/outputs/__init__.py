@@ -19,7 +19,6 @@ __all__ = ["Contents", "Output"]
 
 _HERE = Path(__file__).parent
 _PACKAGE = _HERE.parents[1]
-_WRITERS = ("io/csv_tables.py", "io/text_tables.py", "io/latex_text.py")
 
 KINDS = tuple(sorted(file.stem for file in _HERE.glob("[a-z]*.py")))
 DEFAULT_SHOW = ("variance", "convergence")
@@ -160,17 +159,3 @@ def summary_sources(show: Sequence[str]) -> list[Path]:
     names = ("extrapolation", "limit_fit", "running_moments", "traits", "window_variance")
     helpers = [f"study/{name}.py" for name in names]
     return _sources("study/summary/*.py", *helpers) + _kind_files(show)
-
-
-def combined_sources() -> list[Path]:
-    """The code that takes summaries to the combined tables and the verdict."""
-    return _sources("study/presentation/*.py", "study/verdict.py", *_WRITERS)
-
-
-def drawing_sources(show: Sequence[str], folder: Folder = ".") -> list[Path]:
-    """The code that takes a summary to a study's figures and tables."""
-    found = _sources("study/outputs/__init__.py", "study/presentation/*.py", "style.py", *_WRITERS)
-    found += _sources("study/traits.py")
-    for entry in filter(user_code.is_reference, show):
-        found += user_code.source_files(entry, folder)
-    return found + _kind_files(show)

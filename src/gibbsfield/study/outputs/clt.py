@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from gibbsfield import style
 from gibbsfield.estimators.registry import BASELINE
 from gibbsfield.study.presentation import marks
 from gibbsfield.study.presentation.looks import (
@@ -13,16 +14,17 @@ from gibbsfield.study.presentation.looks import (
 from gibbsfield.study.presentation.output import Output, estimator
 from gibbsfield.study.presentation.sheet import Sheet, groups
 from gibbsfield.study.presentation.tidy import tidy, with_nonzero_limit
+from gibbsfield.study.presentation.words import word
 from gibbsfield.study.running_moments import Averages
 from gibbsfield.study.summary.measures import Measures, centre, sorted_errors
 from gibbsfield.study.summary.scenario import Scenario
 
-# Each column of panels: its measure, its label and its limit.
+# Each column of panels: its measure, the key of its words, and its limit.
 _PANELS = (
-    ("ratio", "|V|·Var / B(f, f)", 1),
+    ("ratio", "relative_variance", 1),
     ("skewness", "skewness", 0),
-    ("excess_kurtosis", "excess kurtosis", 0),
-    ("distance", "Kolmogorov distance", 0),
+    ("excess_kurtosis", "excess_kurtosis", 0),
+    ("distance", "distance", 0),
 )
 
 
@@ -69,13 +71,13 @@ def normality(scenario: Scenario) -> Measures:
 
 def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
     looks, keys = theta_looks(study)
-    titles = [name for name in frame.statistic.unique() for _ in _PANELS]
-    sheet = Sheet(study, titles, keys | {"limit": RULE}, columns=len(_PANELS), aspect=0.9)
+    titles = [style.markup(name) for name in frame.statistic.unique() for _ in _PANELS]
+    sheet = Sheet(study, titles, keys | {word("limit"): RULE}, columns=len(_PANELS), aspect=0.9)
     for panels, rows in zip(sheet.rows(), groups(frame, ["statistic"]), strict=True):
-        for axes, (measure, label, limit) in zip(panels, _PANELS, strict=True):
+        for axes, (measure, key, limit) in zip(panels, _PANELS, strict=True):
             axes.axhline(limit, **RULE)
             marks.series(axes, rows, measure, "theta", looks)
-            axes.set(xlabel="side", ylabel=label)
+            axes.set(xlabel=word("side"), ylabel=word(key))
             if rows[measure].isna().all():
                 axes.set_ylim(limit - 1, limit + 1)
                 marks.remark(axes, "undefined")

@@ -12,11 +12,13 @@ from gibbsfield.study.presentation.looks import (
     RULE,
     Look,
     coloured,
+    estimator_keys,
     estimator_looks,
 )
 from gibbsfield.study.presentation.output import Output
 from gibbsfield.study.presentation.sheet import Sheet, facets
 from gibbsfield.study.presentation.tidy import tidy, with_nonzero_limit, with_ratio
+from gibbsfield.study.presentation.words import word
 from gibbsfield.study.summary.settings import beyond_dobrushin
 
 _CASE = ["theta", "statistic", "estimator"]
@@ -61,22 +63,20 @@ def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
     looks = estimator_looks(study)
     several = frame.theta.nunique() > 1
     unknown = _without_theory(study)
-    keys = {
-        f"{label}, over its largest side" if label in unknown else label: look
-        for label, look in looks.items()
-    }
+    keys = estimator_keys(looks, dict.fromkeys(unknown, f"over its largest {word('side')}"))
+    keys[word("theory")] = RULE
     if several:
-        keys["single θ"] = _SINGLE
+        keys[f"single {word('theta')}"] = _SINGLE
     if several and beyond_dobrushin(study):
-        keys["single θ†"] = _SINGLE_BEYOND
+        keys[f"single {word('theta')}†"] = _SINGLE_BEYOND
     if (frame.margin > _VISIBLE).any():
-        keys["error of the theory"] = _SHADE
+        keys[f"error of the {word('theory')}"] = _SHADE
     sheet, panels = facets(study, frame, ["statistic"], keys)
-    sheet.label("", "|V|·Var / theory, mean over θ" if several else "|V|·Var / theory")
+    sheet.label("", word("relative_variance") + (f", mean over {word('theta')}" if several else ""))
     for axes, rows in panels:
         axes.axhline(1, **RULE)
         places = marks.reciprocal_x(axes, rows.side)
-        shifts = marks.dodges(rows.estimator)
+        shifts = marks.dodges(rows.estimator, looks)
         for label, own in marks.each(rows, "estimator"):
             look = looks[label]
             ratios = own.pivot(index="side", columns="theta", values="ratio")

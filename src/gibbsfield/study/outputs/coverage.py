@@ -4,16 +4,19 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from gibbsfield import style
 from gibbsfield.estimators.registry import BASELINE, BOUND
 from gibbsfield.study.presentation import marks
 from gibbsfield.study.presentation.looks import (
     Look,
+    estimator_keys,
     estimator_looks,
     theta_looks,
 )
 from gibbsfield.study.presentation.output import INTERVALS, Output
 from gibbsfield.study.presentation.sheet import MOST_COLUMNS, Sheet, facets
 from gibbsfield.study.presentation.tidy import tidy
+from gibbsfield.study.presentation.words import word
 from gibbsfield.study.summary.limits import vanishing
 from gibbsfield.study.summary.measures import Measures, covered
 from gibbsfield.study.summary.scenario import Scenario
@@ -81,19 +84,18 @@ def expected_count(scenario: Scenario) -> Measures:
 def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
     """With one θ the lines are the estimators. With more they are the θ, in more panels."""
     is_parameter = frame.estimator == _THETA
+    names = frame.statistic.map(style.markup)
     frame = frame.assign(
         statistic=frame.statistic.mask(is_parameter, "θ̂: " + frame.statistic),
+        statistic_title=names.mask(is_parameter, f"{word('theta_hat')}: " + names),
         estimator=frame.estimator.mask(is_parameter, BOUND),
     )
     if study.sizes["theta"] == 1:
         by = "estimator"
         panel_of = ["statistic"]
         looks = estimator_looks(study)
-        covering = set(frame.estimator[frame.coverage.notna()])
-        keys = {
-            label if label in covering else f"{label} (no intervals)": look
-            for label, look in looks.items()
-        }
+        without = set(looks) - set(frame.estimator[frame.coverage.notna()])
+        keys = estimator_keys(looks, dict.fromkeys(without, "no intervals"))
         columns = None
     else:
         by = "theta"
@@ -104,11 +106,11 @@ def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
     keys = keys | marks.nominal_key(level)
     keys |= {key: look for column, (key, look) in _FLAGS.items() if frame[column].any()}
     sheet, panels = facets(study, frame, panel_of, keys, columns=columns, aspect=0.6)
-    sheet.label("side", "coverage")
+    sheet.label(word("side"), word("coverage"))
     for axes, rows in panels:
         marks.nominal(axes, level)
         marks.series(axes, rows, "coverage", by, looks)
-        places = marks.dodged(rows, "side", by)
+        places = marks.dodged(rows, "side", by, looks)
         for column, (_, look) in _FLAGS.items():
             axes.plot(places[rows[column]], rows.coverage[rows[column]], **look)
         marks.coverage_y(axes, level)

@@ -3,6 +3,7 @@
 import pandas as pd
 import xarray as xr
 
+from gibbsfield import style
 from gibbsfield.io.text_tables import with_error
 from gibbsfield.study.presentation import marks
 from gibbsfield.study.presentation.looks import (
@@ -12,6 +13,7 @@ from gibbsfield.study.presentation.looks import (
 from gibbsfield.study.presentation.output import Output, recorded
 from gibbsfield.study.presentation.sheet import Sheet, groups
 from gibbsfield.study.presentation.tidy import slope, tidy, with_slope
+from gibbsfield.study.presentation.words import signed, word
 from gibbsfield.study.running_moments import Averages, root_mean_square
 from gibbsfield.study.summary.measures import Measures
 from gibbsfield.study.summary.scenario import Scenario
@@ -36,23 +38,22 @@ def density_errors(scenario: Scenario) -> Measures:
 
 def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
     looks, keys = theta_looks(study)
-    titles = ["uniform error of p̂", *frame.statistic.unique()]
+    errors = frame.drop_duplicates(["theta", "side"])  # they are the same for every statistic
+    slopes = [slope(rows, "uniform_error") for rows in groups(errors, ["theta"])]
+    found = f"{'flattest slope' if len(slopes) > 1 else 'slope'} {signed(with_error(*max(slopes)))}"
+    titles = [found, *map(style.markup, frame.statistic.unique())]
     sheet = Sheet(study, titles, keys | {"slope −1/4": RULE})
-    sheet.label("sites |V|", "")
+    sheet.label(word("sites"))
     uniform, *differences = sheet.axes
 
-    errors = frame.drop_duplicates(["theta", "side"])  # they are the same for every statistic
     marks.series(uniform, errors, "uniform_error", "theta", looks, x="sites")
     marks.power_guide(uniform, errors.sites, errors.uniform_error, -0.25)
-    slopes = [slope(rows, "uniform_error") for rows in groups(errors, ["theta"])]
-    words = "flattest slope" if len(slopes) > 1 else "slope"
-    uniform.text(0.04, 0.04, f"{words} {with_error(*max(slopes))}", transform=uniform.transAxes)
-    uniform.set_ylabel("mean of sup |p̂ − p|")
+    uniform.set_ylabel(word("uniform_error"))
     marks.log_y(uniform)
 
     for axes, rows in zip(differences, groups(frame, ["statistic"]), strict=True):
         marks.series(axes, rows, "difference", "theta", looks, x="sites")
-        axes.set_ylabel("RMS √|V|(∫f p̂ − empirical)")
+        axes.set_ylabel(word("difference"))
         if rows.difference.max() > _ROUNDING:
             marks.log_y(axes)
         else:

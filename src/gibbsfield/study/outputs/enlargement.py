@@ -8,7 +8,7 @@ import xarray as xr
 
 from gibbsfield.estimators import registry
 from gibbsfield.estimators.registry import BASELINE
-from gibbsfield.study.presentation import marks
+from gibbsfield.study.presentation import layouts, marks
 from gibbsfield.study.presentation.break_even import break_even, normal_draws
 from gibbsfield.study.presentation.looks import (
     LIMIT,
@@ -26,6 +26,7 @@ from gibbsfield.study.presentation.tidy import (
     mse_ratios,
     tidy,
 )
+from gibbsfield.study.presentation.words import word
 from gibbsfield.study.running_moments import Averages
 from gibbsfield.study.summary.measures import Measures
 from gibbsfield.study.summary.scenario import Scenario
@@ -102,9 +103,9 @@ def _limit_of_break_even(sizes: np.ndarray, ratios: np.ndarray) -> float:
 def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
     looks, keys = theta_looks(study)
     side = frame.side.max()
-    keys = keys | {"limit": LIMIT, "break-even": RULE}
+    keys = keys | {word("limit"): LIMIT, word("break_even"): RULE}
     sheet, panels = facets(study, frame[frame.side == side], ["statistic"], keys)
-    sheet.label(f"|M| / |V| at side {side}", marks.MSE_RATIO)
+    sheet.label(layouts.at_side("enlargement", side), word("mse_ratio"))
     for axes, rows in panels:
         marks.limits(axes, rows, "theory", "theta", looks, x="enlargement")
         marks.series(axes, rows, "ratio", "theta", looks, x="enlargement")

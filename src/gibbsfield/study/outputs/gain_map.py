@@ -14,6 +14,7 @@ from gibbsfield.study.presentation.looks import HOLLOW, POINT, Look, Looks
 from gibbsfield.study.presentation.output import Need, Output
 from gibbsfield.study.presentation.sheet import Sheet
 from gibbsfield.study.presentation.tidy import tidy
+from gibbsfield.study.presentation.words import word
 from gibbsfield.study.summary.settings import beyond_dobrushin
 
 if TYPE_CHECKING:
@@ -79,14 +80,17 @@ def plot(study: xr.Dataset) -> Sheet:
     names = study["statistic"].values.tolist()
     stored = _in_region(study, _DOUBT_STRIDE)
     doubtful = stored["map_gain_error"] > _PROMISED * stored["map_gain"]
-    keys: Looks = {"γ = 1": {"color": "black"}, "simulated θ": _SIMULATED}
+    keys: Looks = {
+        f"{word('gamma')} = 1": {"color": "black"},
+        f"{word('simulated')} {word('theta')}": _SIMULATED,
+    }
     if (study["map_gain"] > VANISHING_GAIN).any():
         vanishing = _SQUARE | {"color": _VANISHING_COLOUR}
         keys[f"the bound vanishes: gain over {VANISHING_GAIN}"] = vanishing
     if doubtful.any():
         keys[f"error over {_PROMISED:.0%}"] = _DOUBTFUL
-    sheet = Sheet(study, names, keys, aspect=0.9)
-    sheet.label(study["map_x"].parameter, study["map_y"].parameter)
+    sheet = Sheet(study, list(map(style.markup, names)), keys, aspect=0.9)
+    sheet.label(*(style.markup(study[axis].parameter) for axis in ("map_x", "map_y")))
     ramp = colormaps[style.RAMP].resampled(len(_BANDS) - 1).with_extremes(over=_VANISHING_COLOUR)
     scale: dict[str, Any] = {"cmap": ramp, "norm": colors.BoundaryNorm(_BANDS, ramp.N)}
     gains = surface(study) if _is_surface(study) and names else study["map_gain"]
@@ -97,7 +101,7 @@ def plot(study: xr.Dataset) -> Sheet:
         axes.plot(*_places(doubtful.sel(statistic=name)), **_DOUBTFUL)
         _region(axes, study)
     if names:
-        bar = sheet.colour_bar(cm.ScalarMappable(**scale), "gain: B(f, f) / efficiency bound")
+        bar = sheet.colour_bar(cm.ScalarMappable(**scale), word("gain"))
         bar.set_ticks(_BANDS, labels=[f"{gain:g}" for gain in _BANDS])
     return sheet
 

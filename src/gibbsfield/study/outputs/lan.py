@@ -13,6 +13,7 @@ from gibbsfield.study.presentation.looks import (
 from gibbsfield.study.presentation.output import Output, recorded
 from gibbsfield.study.presentation.sheet import Sheet
 from gibbsfield.study.presentation.tidy import tidy
+from gibbsfield.study.presentation.words import word
 from gibbsfield.study.running_moments import Averages
 from gibbsfield.study.summary.measures import Measures
 from gibbsfield.study.summary.scenario import Scenario
@@ -50,9 +51,9 @@ def likelihood_ratio(scenario: Scenario) -> Measures:
 
 def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
     looks, keys = theta_looks(study)
-    titles = ["mean of log-likelihood ratio", "its variance", "RMS of its remainder"]
-    sheet = Sheet(study, titles, keys | {"limit": LIMIT, "slope −1/2": RULE})
-    sheet.label("length n")
+    titles = [word(key) for key in ("log_ratio_mean", "log_ratio_variance", "lan_remainder")]
+    sheet = Sheet(study, titles, keys | {word("limit"): LIMIT, "slope −1/2": RULE})
+    sheet.label(word("length"))
     mean, variance, remainder = sheet.axes
     for axes, measure in (mean, "mean"), (variance, "variance"):
         marks.series(axes, frame, measure, "theta", looks)

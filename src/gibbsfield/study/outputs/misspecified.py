@@ -10,6 +10,7 @@ from gibbsfield.study.presentation.looks import LIMIT, RULE
 from gibbsfield.study.presentation.output import Output, estimator
 from gibbsfield.study.presentation.sheet import Sheet
 from gibbsfield.study.presentation.tidy import by_group, mse_ratios, tidy
+from gibbsfield.study.presentation.words import word
 
 _CASE = ["theta", "gamma", "statistic", "estimator"]
 
@@ -46,10 +47,11 @@ def table(frame: pd.DataFrame) -> pd.DataFrame:
 
 def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
     level = study.attrs["level"]
-    labels = ["bias", marks.MSE_RATIO]
-    keys = {"limit of the bias": LIMIT, "break-even, or the level": RULE}
+    labels = [word("bias"), word("mse_ratio")]
+    keys = {f"{word('limit')} of the {word('bias')}": LIMIT, word("break_even"): RULE}
     if frame.coverage.notna().any():
-        labels.append("coverage")
+        labels.append(word("coverage"))
+        keys |= marks.nominal_key(level)
     sheet, rows = layouts.estimators_by_side(study, frame, labels, keys)
     for (bias, ratio, *coverage), own, by, looks in rows:
         marks.limits(bias, own, "limit_bias", by, looks)
@@ -58,7 +60,7 @@ def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
         marks.series(ratio, own, "ratio", by, looks)
         marks.log_y(ratio)
         for axes in coverage:
-            axes.axhline(level, **RULE)
+            marks.nominal(axes, level)
             marks.series(axes, own, "coverage", by, looks)
             marks.coverage_y(axes, level)
     return sheet

@@ -3,6 +3,7 @@
 import pandas as pd
 import xarray as xr
 
+from gibbsfield import style
 from gibbsfield.estimators.registry import BASELINE
 from gibbsfield.study.presentation import marks
 from gibbsfield.study.presentation.break_even import break_even_side
@@ -10,6 +11,7 @@ from gibbsfield.study.presentation.looks import RULE, theta_looks
 from gibbsfield.study.presentation.output import Output, estimator
 from gibbsfield.study.presentation.sheet import Sheet, facets
 from gibbsfield.study.presentation.tidy import by_group, mse_ratios
+from gibbsfield.study.presentation.words import word
 
 _LEAST_RANGE = (0.9, 1.1)  # of the axis, so that noise about a tie does not look like a finding
 
@@ -27,10 +29,11 @@ def mse_ratio(study: xr.Dataset) -> tuple[Sheet, pd.DataFrame, pd.DataFrame]:
 
 def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
     looks, keys = theta_looks(study)
-    titles = [f"{row.statistic}, diameter {row.diameter}" for row in frame.itertuples()]
-    keys = keys | {"break-even": RULE}
-    sheet, panels = facets(study, frame.assign(title=titles), ["estimator", "title"], keys)
-    sheet.label("side", marks.MSE_RATIO)
+    diameters = f", {word('diameter')} " + frame.diameter.astype(str)
+    frame = frame.assign(statistic_title=frame.statistic.map(style.markup).astype(str) + diameters)
+    keys = keys | {word("break_even"): RULE}
+    sheet, panels = facets(study, frame, ["estimator", "statistic"], keys)
+    sheet.label(word("side"), word("mse_ratio"))
     for axes, rows in panels:
         marks.series(axes, rows, "ratio", "theta", looks)
         axes.axhline(1, **RULE)

@@ -8,13 +8,16 @@ from gibbsfield.study import traits
 from gibbsfield.study.presentation import marks
 from gibbsfield.study.presentation.looks import (
     RULE,
-    dagger,
+    estimator_keys,
     estimator_looks,
+    theta_title,
+    thetas_in_order,
     unjoined,
 )
 from gibbsfield.study.presentation.output import Output
 from gibbsfield.study.presentation.sheet import Sheet, facets
 from gibbsfield.study.presentation.tidy import tidy
+from gibbsfield.study.presentation.words import word
 from gibbsfield.study.summary.measures import EACH, Measures, sorted_errors
 from gibbsfield.study.summary.scenario import Scenario
 
@@ -26,7 +29,7 @@ def qq(study: xr.Dataset) -> tuple[Sheet, pd.DataFrame]:
     quantiles: at the θ of largest γ, on the smallest and the largest window.
     """
     sides = np.unique([study["side"].min(), study["side"].max()])
-    chosen = study.isel(theta=[np.argmax(study["gamma"].values)]).sel(side=sides)
+    chosen = study.sel(theta=thetas_in_order(study)[-1:], side=sides)
     chosen = chosen.assign_coords(normal=_NORMAL_QUANTILES)
     frame = tidy(chosen, "quantile", replicates="sorted_replicates")
     return plot(study, frame), frame
@@ -46,15 +49,12 @@ def quantiles(scenario: Scenario) -> Measures:
 
 def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
     looks = unjoined(estimator_looks(study))
-    keys = {
-        label if traits.stored(study, label).normal_limit else f"{label} (limit not normal)": look
-        for label, look in looks.items()
-    }
-    gamma = f"γ = {frame.gamma.iloc[0]:.2f}{dagger(study, frame.theta.iloc[0])}"
-    frame = frame.assign(window=[f"side {side}, {gamma}" for side in frame.side])
-    by = ["window", "statistic"]
-    sheet, panels = facets(study, frame, by, keys | {"N(0, 1)": RULE}, aspect=0.85)
-    sheet.label("normal quantile", "standardised error")
+    not_normal = [label for label in looks if not traits.stored(study, label).normal_limit]
+    keys = estimator_keys(looks, dict.fromkeys(not_normal, "limit not normal")) | {"N(0, 1)": RULE}
+    frame = frame.assign(side_title=f"{word('side')} " + frame.side.astype(str))
+    note = theta_title(study, frame.theta.iloc[0])
+    sheet, panels = facets(study, frame, ["side", "statistic"], keys, aspect=0.85, note=note)
+    sheet.label(word("normal"), word("quantile"))
     for axes, rows in panels:
         axes.axline((0, 0), slope=1, **RULE)
         for place, (label, own) in enumerate(marks.each(rows, "estimator")):

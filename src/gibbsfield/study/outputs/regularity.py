@@ -13,6 +13,7 @@ from gibbsfield.study.presentation.looks import (
 from gibbsfield.study.presentation.output import Output
 from gibbsfield.study.presentation.sheet import Sheet
 from gibbsfield.study.presentation.tidy import tidy, with_nonzero_limit, with_ratio
+from gibbsfield.study.presentation.words import word
 
 _BLIND: Look = {"color": style.GREY, "linestyle": "-.", "linewidth": 0.6}
 
@@ -34,8 +35,9 @@ def regularity(study: xr.Dataset) -> tuple[Sheet, pd.DataFrame]:
 
 
 def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
-    keys = {"limit": LIMIT, "if blind to the shift": _BLIND}
-    sheet, rows = layouts.estimators_by_side(study, frame, ["√|V|·bias", "|V|·Var"], keys)
+    keys = {word("limit"): LIMIT, "if blind to the shift": _BLIND}
+    labels = [word("scaled_bias"), word("scaled_variance")]
+    sheet, rows = layouts.estimators_by_side(study, frame, labels, keys)
     for (bias, variance), own, by, looks in rows:
         bias.axhline(0, **LIMIT)
         marks.series(bias, own, "scaled_bias", by, looks)

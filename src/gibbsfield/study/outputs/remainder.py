@@ -13,6 +13,7 @@ from gibbsfield.study.presentation.looks import (
 from gibbsfield.study.presentation.output import TRUE_MODEL, Output, estimator
 from gibbsfield.study.presentation.sheet import Sheet, facets
 from gibbsfield.study.presentation.tidy import tidy, with_slope
+from gibbsfield.study.presentation.words import word
 from gibbsfield.study.running_moments import root_mean_square
 from gibbsfield.study.summary.measures import Measures
 from gibbsfield.study.summary.scenario import Scenario
@@ -44,7 +45,7 @@ def scaled_remainder(scenario: Scenario) -> Measures:
 def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
     looks, keys = theta_looks(study)
     sheet, panels = facets(study, frame, ["statistic"], keys | {"slope −1/2": RULE})
-    sheet.label("sites |V|", "RMS of √|V|·remainder")
+    sheet.label(word("sites"), word("remainder"))
     for axes, rows in panels:
         marks.series(axes, rows, "remainder", "theta", looks, x="sites")
         marks.power_guide(axes, rows.sites, rows.remainder, -0.5)

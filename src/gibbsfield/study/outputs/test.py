@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from gibbsfield import style
 from gibbsfield.estimators.registry import BOUND
 from gibbsfield.study.presentation import marks
 from gibbsfield.study.presentation.looks import (
@@ -12,10 +13,10 @@ from gibbsfield.study.presentation.looks import (
 from gibbsfield.study.presentation.output import INTERVALS, Output, estimator
 from gibbsfield.study.presentation.sheet import Sheet, facets
 from gibbsfield.study.presentation.tidy import tidy
+from gibbsfield.study.presentation.words import word
 from gibbsfield.study.running_moments import proportion
 from gibbsfield.study.summary.measures import Measures
 from gibbsfield.study.summary.scenario import Scenario
-from gibbsfield.study.summary.settings import is_misspecified, setting
 
 
 def test(study: xr.Dataset) -> tuple[Sheet, pd.DataFrame]:
@@ -48,10 +49,10 @@ def rejections(scenario: Scenario) -> Measures:
 def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
     size = 1 - study.attrs["level"]
     looks, keys = theta_looks(study)
-    frame = frame.assign(title=frame.statistic.mask(frame.joint, "all statistics jointly"))
-    sheet, panels = facets(study, frame, ["title"], keys | marks.nominal_key(size))
-    model_is_true = not (is_misspecified(study) or setting(study, "generator"))
-    sheet.label("side", "size of the test" if model_is_true else "rejection rate")
+    titles = frame.statistic.map(style.markup).mask(frame.joint, word("joint"))
+    frame = frame.assign(case=frame.statistic.fillna(""), case_title=titles)
+    sheet, panels = facets(study, frame, ["case"], keys | marks.nominal_key(size))
+    sheet.label(word("side"), word("rejection"))
     for axes, rows in panels:
         marks.nominal(axes, size)
         marks.series(axes, rows, "rejection", "theta", looks)

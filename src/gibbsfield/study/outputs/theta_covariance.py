@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from gibbsfield import style
 from gibbsfield.estimators.registry import BOUND
 from gibbsfield.study import extrapolation
 from gibbsfield.study.presentation import marks
@@ -23,6 +24,7 @@ from gibbsfield.study.presentation.tidy import (
     tidy,
     with_z,
 )
+from gibbsfield.study.presentation.words import word
 from gibbsfield.study.running_moments import Averages
 from gibbsfield.study.summary.measures import Measures
 from gibbsfield.study.summary.scenario import Scenario
@@ -87,17 +89,18 @@ def plot(study: xr.Dataset, windows: pd.DataFrame, limits: pd.DataFrame) -> Shee
     )
     frame = pd.concat([windows, limits.assign(side=np.inf)], ignore_index=True)
     is_variance = frame.parameter == frame.parameter2
-    covariance_titles = "covariance: " + frame.parameter + " and " + frame.parameter2
-    frame = frame.assign(entry=covariance_titles.mask(is_variance, "variance: " + frame.parameter))
+    first, second = (frame[name].map(style.markup) for name in _PAIR)
+    titles = ("covariance: " + first + " and " + second).mask(is_variance, "variance: " + first)
+    frame = frame.assign(entry=frame.parameter + " " + frame.parameter2, entry_title=titles)
     if study.sizes["parameter"] > _MOST_PARAMETERS:
         frame = frame[is_variance]
     looks, keys = theta_looks(study)
-    sheet, panels = facets(study, frame, ["entry"], keys | {"B(Φ, Φ)⁻¹": LIMIT})
-    sheet.label("", "|V|·Cov(θ̂)")
+    sheet, panels = facets(study, frame, ["entry"], keys | {word("inverse_information"): LIMIT})
+    sheet.label("", word("scaled_covariance"))
     for axes, rows in panels:
         places = marks.reciprocal_x(axes, rows.side)
-        shifts = marks.dodges(rows.theta)
-        for theta, own in marks.each(rows, "theta"):
+        shifts = marks.dodges(rows.theta, looks)
+        for theta, own in marks.each(rows.sort_values("side"), "theta"):
             x = own.side.map(places) + shifts[theta]
             marks.bars(axes, x, own.simulated, own.mcse, looks[theta])
         marks.limits(axes, rows, "theory", "theta", looks)

@@ -11,10 +11,17 @@ import xarray as xr
 from gibbsfield import style
 from gibbsfield.study.presentation import layouts, marks
 from gibbsfield.study.presentation.curves import with_curves
-from gibbsfield.study.presentation.looks import BAND, HOLLOW, POINT, RULE, Look, estimator_looks
+from gibbsfield.study.presentation.looks import (
+    BAND,
+    HOLLOW,
+    OFF_SCALE,
+    RULE,
+    estimator_looks,
+)
 from gibbsfield.study.presentation.output import Output
 from gibbsfield.study.presentation.sheet import Sheet
 from gibbsfield.study.presentation.tidy import tidy, with_nonzero_limit
+from gibbsfield.study.presentation.words import word
 from gibbsfield.study.summary.settings import beyond_dobrushin
 
 if TYPE_CHECKING:
@@ -23,8 +30,6 @@ if TYPE_CHECKING:
 _CLOSE = 0.002  # the band about a ratio of 1
 _FARTHEST = 3  # times a strip's median; a bar that ends farther, as by a zero bound, sets no scale
 _ROOM = 1.15  # a strip's reach, over that of its farthest bar
-_LONE_WIDTH = 8  # stands for the length of a sweep of one θ, on an axis that is 2 long
-_OFF_SCALE: Look = POINT | {"marker": "x", "clip_on": False}
 
 
 def variance(study: xr.Dataset) -> tuple[Sheet, pd.DataFrame]:
@@ -44,33 +49,29 @@ def variance(study: xr.Dataset) -> tuple[Sheet, pd.DataFrame]:
 
 def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
     in_span = frame.statistic.isin(study["statistic"].values[study["in_span"].values])
+    names = frame.statistic.map(style.markup)
     frame = frame.assign(
-        statistic=frame.statistic.mask(in_span, frame.statistic + " (in the span)"),
+        statistic_title=names.mask(in_span, names + f" ({word('in_span')})"),
         reach=_reach(frame),
     )
     frame = frame.assign(off_scale=abs(frame.ratio - 1) > frame.reach)
     keys = {f"1 ± {_CLOSE:.1%}": BAND}
     if frame.off_scale.any():
-        keys["ratio off the scale"] = _OFF_SCALE
+        keys["ratio off the scale"] = OFF_SCALE
     sheet, panels = layouts.points_over_curves(
         study,
         frame,
         "position",
         "simulated",
         "mcse",
-        dodge=True,
-        lone_width=_LONE_WIDTH,
         keys=keys,
         strips=True,
         aspect=0.62,
     )
-    sheet.label("", layouts.variance_label(study))
-    for strip in sheet.strips[:: sheet.columns]:
-        strip.set_ylabel("simulated\n/ theory")
+    sheet.label("", layouts.variance_label(study), word("ratio"))
     for (axes, rows), strip in zip(panels, sheet.strips, strict=True):
         axes.update_datalim([(rows.position.iloc[0], 0)])  # so that heights can be compared
         _ratios(strip, study, rows[rows.theta.notna()])
-    sheet.figure.align_ylabels()
     return sheet
 
 
@@ -87,22 +88,17 @@ def _ratios(strip: Axes, study: xr.Dataset, points: pd.DataFrame) -> None:
     reach = points.reach.iloc[0]
     strip.axhspan(1 - _CLOSE, 1 + _CLOSE, color=BAND["color"], linewidth=0)
     strip.axhline(1, **RULE)
-    width = np.ptp(points.position)
-    if not width:  # one θ, which needs one tick and room for the estimators beside it
-        (place,) = points.position.unique()
-        width = _LONE_WIDTH
-        strip.set(xlim=(place - 1, place + 1))
-        strip.set_xticks([place], [f"{place:g}"])
-    places = points.position + width * points.estimator.map(marks.dodges(points.estimator))
+    shifts = points.estimator.map(marks.dodges(points.estimator, looks))
+    places = points.position + shifts * layouts.dodging_width(strip, points.position)
     points = points.assign(place=places, beyond=points.theta.isin(beyond_dobrushin(study)))
     for (label, beyond), own in points.groupby(["estimator", "beyond"], sort=False):
         look = looks[label] | {"markersize": 2.2} | (HOLLOW if beyond else {})
         marks.bars(strip, own.place, own.ratio, own.ratio_mcse, look, joined=False)
     if len(off := points[points.off_scale]):
-        strip.plot(off.place, off.ratio.clip(1 - reach, 1 + reach), **_OFF_SCALE)
+        strip.plot(off.place, off.ratio.clip(1 - reach, 1 + reach), **OFF_SCALE)
     if points.ratio.isna().all():
         marks.remark(strip, "no ratio")
-    strip.set(xlabel=points.swept.iloc[0], ylim=(1 - reach, 1 + reach))
+    strip.set(xlabel=style.markup(points.swept.iloc[0]), ylim=(1 - reach, 1 + reach))
     strip.locator_params("y", **style.ROUND_TICKS)
 
 

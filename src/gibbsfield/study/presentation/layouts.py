@@ -18,12 +18,15 @@ from gibbsfield.study.presentation.looks import (
     Look,
     Looks,
     coloured,
+    estimator_keys,
     estimator_looks,
     theta_looks,
     theta_title,
+    thetas_in_order,
     unjoined,
 )
 from gibbsfield.study.presentation.sheet import Sheet, facets, groups
+from gibbsfield.study.presentation.words import signed, word
 from gibbsfield.study.summary.settings import beyond_dobrushin
 
 if TYPE_CHECKING:
@@ -34,13 +37,18 @@ _TIED = 0.005  # curves within this share of each other are less than a line's w
 _FLAT = 0.1  # a curve that changes by less, in standard errors, is level to the eye
 _BAND_OPACITY = 0.2
 # The theory at one θ, where too few are known for a curve.
-_DASH: Look = {"marker": "_", "markersize": 14, "markeredgewidth": 1, "linestyle": ""}
+_DASH: Look = {"marker": "_", "markersize": 10, "markeredgewidth": 1, "linestyle": ""}
+_LONE_WIDTH = 16  # stands for the length of a sweep of one θ, on an axis that is 2 long
 _MOST_ROWS = 6  # of panels on a page
 
 
 def variance_label(study: xr.Dataset) -> str:
     sides = study["side"].values
-    return "limit of |V|·Var" if len(sides) > 1 else f"|V|·Var at side {sides[0]}"
+    return word("limit_variance") if len(sides) > 1 else at_side("scaled_variance", sides[0])
+
+
+def at_side(key: str, side: int) -> str:
+    return f"{word(key)} at {word('side')} {side}"
 
 
 def sweep_panels(
@@ -57,33 +65,30 @@ def points_over_curves(
     x: str,
     y: str,
     error: str,
-    dodge: bool = False,
-    lone_width: float = 0,
     keys: Looks | None = None,
     **options: Any,
 ) -> tuple[Sheet, list[tuple[Axes, pd.DataFrame]]]:
     """Simulated points over the theory's curves, from a frame made by `curves.with_curves`.
 
-    `dodge` sets the estimators' points apart, but not those on a sloping curve, which would seem
-    to miss it. `lone_width` then stands for the length of a sweep of one θ. `keys` are further
-    ones for the legend, and `options` go to the `Sheet`.
+    The estimators' points are set apart, but not those on a sloping curve, which would seem to
+    miss it. `keys` are further ones for the legend, and `options` go to the `Sheet`.
     """
     looks = estimator_looks(study)
-    own_keys: Looks = {}
-    for label, rows in marks.each(frame, "estimator"):
-        has_theory = rows.theory.notna().any()
-        own_keys |= {label: looks[label]} if has_theory else unjoined({label: looks[label]})
-    own_keys |= {"theory": {"color": style.GREY}, "simulated, 95%": POINT}
+    curves = frame[frame.theta.isna() & frame.theory.notna()]
+    curved = set(curves.estimator)
+    own_keys = estimator_keys(looks | unjoined({k: v for k, v in looks.items() if k not in curved}))
+    own_keys |= _theory_keys(frame, curves) | {f"{word('simulated')}, 95%": POINT}
     simulated_sweeps = frame.sweep[frame.theta.notna()]
     frame = frame[frame.sweep.isin(simulated_sweeps)]
     height = frame.groupby(["sweep", "statistic"]).theory.transform(lambda own: own.abs().max())
     frame = frame.assign(doubtful=frame.curve_error > _TIED * height)
     for label in frame.estimator[frame.doubtful].unique():
         band = coloured(BAND, looks[label]) | {"alpha": _BAND_OPACITY}
-        own_keys[f"{label}: error of the curve"] = band
+        own_keys[f"{style.markup(label)}: error of the curve"] = band
     sheet, panels = sweep_panels(study, frame, own_keys | (keys or {}), **options)
     for axes, rows in panels:
-        shifts = marks.dodges(rows.estimator)
+        shifts = marks.dodges(rows.estimator, looks)
+        width = dodging_width(axes, rows[x])
         earlier: list[np.ndarray] = []
         for label, own in marks.each(rows, "estimator"):
             points = own[own.theta.notna()]
@@ -92,8 +97,7 @@ def points_over_curves(
             tied = any(np.allclose(points.theory, other, rtol=_TIED) for other in earlier)
             earlier.append(points.theory.to_numpy())
             sloping = np.ptp(points.theory) >= _FLAT * points[error].min()
-            width = np.ptp(points[x]) or lone_width
-            shift = shifts[label] * width if dodge and not sloping else 0
+            shift = 0 if sloping else shifts[label] * width
             if curve.theory.notna().any():
                 _curve(axes, curve, x, looks[label], dashed=tied)
             else:
@@ -103,6 +107,28 @@ def points_over_curves(
             for chosen, mark in (points[~beyond], look), (points[beyond], look | HOLLOW):
                 marks.bars(axes, chosen[x] + shift, chosen[y], chosen[error], mark, joined=False)
     return sheet, panels
+
+
+def dodging_width(axes: Axes, x: pd.Series) -> float:
+    """The length that `marks.dodges` are shares of. One θ gets one tick, and room beside it."""
+    if x.nunique() > 1:
+        return float(np.ptp(x))
+    place = x.iloc[0]
+    axes.set_xlim(place - 1, place + 1)
+    axes.set_xticks([place], [style.typeset(signed(f"{place:g}"))])
+    return _LONE_WIDTH
+
+
+def _theory_keys(frame: pd.DataFrame, curves: pd.DataFrame) -> Looks:
+    """A line, a dash, or both where only some cases have a curve."""
+    case = ["sweep", "statistic", "estimator"]
+    with_theory = len(frame.dropna(subset="theory").drop_duplicates(case))
+    with_curve = len(curves.drop_duplicates(case))
+    keys: Looks = {word("theory"): {"color": style.GREY}} if with_curve else {}
+    if with_theory > with_curve:
+        key = f"{word('theory')} at one {word('theta')}" if with_curve else word("theory")
+        keys[key] = _DASH | {"color": style.GREY}
+    return keys
 
 
 def _curve(axes: Axes, curve: pd.DataFrame, x: str, look: Look, dashed: bool) -> None:
@@ -133,19 +159,22 @@ def estimators_by_side(
     thetas = frame.theta.nunique()
     if thetas * frame.statistic.nunique() <= _MOST_ROWS or thetas <= frame.estimator.nunique():
         by = "estimator"
-        looks = own_keys = estimator_looks(study)
-        parts = groups(frame.sort_values("gamma", kind="stable"), ["statistic", "theta"])
+        looks = estimator_looks(study)
+        own_keys = estimator_keys(looks)
+        rank = pd.Index(thetas_in_order(study)).get_indexer(frame.theta)
+        parts = groups(frame.iloc[rank.argsort(kind="stable")], ["statistic", "theta"])
         cases = [theta_title(study, rows.theta.iloc[0]) for rows in parts]
     else:
         by = "theta"
         looks, own_keys = theta_looks(study)
         parts = groups(frame, ["statistic", "estimator"])
-        cases = [rows.estimator.iloc[0] for rows in parts]
-    titles = [f"{rows.statistic.iloc[0]}\n{case}" for rows, case in zip(parts, cases, strict=True)]
+        cases = [style.markup(rows.estimator.iloc[0]) for rows in parts]
+    statistics = [style.markup(rows.statistic.iloc[0]) for rows in parts]
+    titles = list(map("\n".join, zip(statistics, cases, strict=True)))
     repeated = [title for title in titles for _ in labels]
     sheet = Sheet(study, repeated, own_keys | keys, columns=len(labels), aspect=0.55)
     for panels in sheet.rows():
         for axes, label in zip(panels, labels, strict=True):
-            axes.set(xlabel="side", ylabel=label)
+            axes.set(xlabel=word("side"), ylabel=label)
     pairs = zip(sheet.rows(), parts, strict=True)
     return sheet, (Row(panels, rows, by, looks) for panels, rows in pairs)

@@ -11,29 +11,30 @@ from numpy.typing import ArrayLike
 
 from gibbsfield import style
 from gibbsfield.study.presentation.looks import BAND, LIMIT, RULE, Look, Looks, coloured
+from gibbsfield.study.presentation.words import word
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Z_95 = 1.96  # error bars are 95% intervals
-MSE_RATIO = "MSE / empirical MSE"
 _THIN = 0.7  # points; the width of bars, and of the lines that join them
 _DODGE = 0.015  # of the axis, between series at one x: about half a marker
 _MOST_DODGE = 0.08  # of the axis, over all series, so that each stays nearest its own tick
 _TOLERATED = 0.01  # a rate this near its nominal value would trouble no user
 _LEAST_SHORTFALL = 0.05  # of coverage, that its axis has room for
 _LONE_RANGE = 2  # a logarithmic axis with one value reaches this factor either way
-_TICK_SPACING = 1.2  # the room that a tick takes, over the width of its label
-_CLOSEST_TO_LIMIT = 0.12  # of an axis in 1/side; a nearer label would touch the ∞
 
 
 def each(frame: pd.DataFrame, by: str) -> Iterator[tuple[Any, pd.DataFrame]]:
     return iter(frame.groupby(by, sort=False))
 
 
-def dodges(column: pd.Series) -> dict[str, float]:
-    """For each series a shift, as a share of the axis, so that none hides another."""
-    labels = column.unique()
+def dodges(column: pd.Series, looks: Looks) -> dict[str, float]:
+    """For each series a shift, as a share of the axis, so that none hides another.
+
+    They stand in the order of `looks`, which is the legend's.
+    """
+    labels = [label for label in looks if label in set(column)]
     step = min(_DODGE, _MOST_DODGE / max(len(labels), 1))
     return {label: step * (place - (len(labels) - 1) / 2) for place, label in enumerate(labels)}
 
@@ -55,15 +56,15 @@ def lines(axes: Axes, x: ArrayLike, rows: np.ndarray, look: Look) -> None:
     axes.plot(np.tile(np.append(x, np.nan), len(rows)), with_gaps.ravel(), **look)
 
 
-def dodged(frame: pd.DataFrame, x: str, by: str) -> pd.Series:
+def dodged(frame: pd.DataFrame, x: str, by: str, looks: Looks) -> pd.Series:
     """The places of the rows on a logarithmic axis of `x`, a little apart for each `by`."""
     axis_ratio = max(frame[x].max() / frame[x].min(), _LONE_RANGE**2)
-    return frame[x] * axis_ratio ** frame[by].map(dodges(frame[by])).astype(float)
+    return frame[x] * axis_ratio ** frame[by].map(dodges(frame[by], looks)).astype(float)
 
 
 def series(axes: Axes, frame: pd.DataFrame, y: str, by: str, looks: Looks, x: str = "side") -> None:
     """The measure `y` against a logarithmic `x`, with a line for each value of `by`."""
-    frame = frame.assign(place=dodged(frame, x, by)).sort_values(x, kind="stable")
+    frame = frame.assign(place=dodged(frame, x, by, looks)).sort_values(x, kind="stable")
     for key, rows in each(frame, by):
         bars(axes, rows.place, rows[y], rows[f"{y}_mcse"], looks[key])
     log_x(axes, frame[x])
@@ -85,7 +86,7 @@ def power_guide(axes: Axes, x: pd.Series, y: pd.Series, power: float) -> None:
 
 
 def nominal_key(rate: float) -> Looks:
-    return {f"{100 * rate:g}% ± {_TOLERATED:.0%}": BAND}
+    return {f"nominal {100 * rate:g}% ± {_TOLERATED:.0%}": BAND}
 
 
 def nominal(axes: Axes, rate: float) -> None:
@@ -103,7 +104,9 @@ def coverage_y(axes: Axes, level: float) -> None:
 
 def remark(axes: Axes, text: str) -> None:
     """Say why a panel is empty."""
-    axes.text(0.5, 0.8, text, ha="center", color=style.GREY, transform=axes.transAxes)
+    axes.text(
+        0.5, 0.75, style.typeset(text), ha="center", color=style.GREY, transform=axes.transAxes
+    )
 
 
 def log_y(axes: Axes) -> None:
@@ -125,22 +128,15 @@ def log_y(axes: Axes) -> None:
 
 
 def log_x(axes: Axes, values: ArrayLike) -> None:
-    """A logarithmic axis, with ticks at as many of `values` as have room."""
+    """A logarithmic axis, with a tick at each of `values`."""
     values = np.unique(values)
-    panel_inches = axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi
-    label_inches = _TICK_SPACING * style.CHARACTER * len(f"{values[-1]:g}")
-    least_ratio = (values[-1] / values[0]) ** (label_inches / panel_inches)
-    ticks = [values[0]]
-    for value in values[1:]:
-        if value >= least_ratio * ticks[-1]:
-            ticks.append(value)
     axes.set_xscale("log")
     if len(values) == 1:
         axes.set_xlim(values[0] / _LONE_RANGE, values[0] * _LONE_RANGE)
     else:  # set, and not found from the marks, since a panel may have none
         margin = (values[-1] / values[0]) ** _MOST_DODGE
         axes.set_xlim(values[0] / margin, values[-1] * margin)
-    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    axes.set_xticks(values, [f"{value:.10g}" for value in values])
     axes.set_xticks([], minor=True)
 
 
@@ -148,8 +144,7 @@ def reciprocal_x(axes: Axes, sides: ArrayLike) -> dict[float, float]:
     """An axis spaced as 1/side, so that the limit has a place on it. Returns each side's place."""
     sides = np.unique(sides)
     places = dict(zip(sides, -sides[0] / sides, strict=True))
-    shown = [side for side in sides if not 0 < -places[side] < _CLOSEST_TO_LIMIT]
-    labels = ["∞" if np.isinf(side) else f"{side:g}" for side in shown]
-    axes.set_xticks([places[side] for side in shown], labels)
-    axes.set_xlabel("side, spaced as 1/side")
+    labels = [style.typeset("∞") if np.isinf(side) else f"{side:g}" for side in sides]
+    axes.set_xticks(list(places.values()), labels)
+    axes.set_xlabel(f"{word('side')}, spaced as 1/{word('side')}")
     return places

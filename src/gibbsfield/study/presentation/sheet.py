@@ -1,10 +1,9 @@
-"""A sheet of titled panels under one legend."""
+"""A sheet of titled panels under one legend. All its text is markup (see `appearance`)."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from math import ceil
-from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,45 +12,32 @@ import xarray as xr
 
 from gibbsfield import style
 from gibbsfield.study.presentation.looks import Looks, beyond_key
+from gibbsfield.study.presentation.words import by_numbers, with_parameters
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_COLUMNS = 4  # narrower panels have no room for their ticks
-_MOST_TITLE_LINES = 4
-# Inches. They only size the figure; matplotlib's constrained layout places what is in it.
-_AXIS_MARGIN = 0.5  # ticks and a label, beside a panel and again below it
-_TEXT_LINE = 0.13
-_LEGEND_HANDLE = 0.4
-_TALLEST_PANEL = 1.75  # so that a sheet of several rows fits a page
-_COLOUR_BAR = 0.5
+MOST_COLUMNS = 4
+PAGE_HEIGHT = 8.5  # inches, which leave room for a caption. Panels get lower to fit it.
+# In units of the font's size. They choose the columns and heights; `Page` measures the rest.
+_ROOMY_COLUMN = 16  # a panel with its ticks and label
+_TIGHT_COLUMN = 11.5  # which serves where roomy ones would overfill the page
+_AXIS_MARGIN = 4.5  # ticks and a label, beside a panel
+_ROW_TEXT = 3.2  # the ticks below a panel, and the gaps
+_TEXT_LINE = 1.2
+_LEGEND = 5
+_LOWEST_PANEL = 6
+_TALLEST_PANEL = 2.2  # inches
 _STRIP = 0.55  # a strip's height, over its panel's
 
 
-def wrap(text: str, inches: float, most_lines: int = _MOST_TITLE_LINES) -> str:
-    parts = text.split("\n")[:most_lines]
-    width = int(inches / style.CHARACTER)
-    lines_each = most_lines // len(parts)
-    # A long label breaks before its settings, and not in the middle of one.
-    parts = [part.replace("(", " (", 1) if len(part) > width else part for part in parts]
-    return "\n".join(fill(part, width, max_lines=lines_each, placeholder="…") for part in parts)
-
-
-def _legend_columns(labels: list[str], inches: float) -> int:
-    """The fewest columns that give the fewest rows."""
-    widths = np.array([_LEGEND_HANDLE + style.CHARACTER * len(label) for label in labels])
-    for rows in range(1, len(labels)):
-        columns = np.array_split(widths, ceil(len(labels) / rows))
-        if sum(column.max() for column in columns) <= inches:
-            return len(columns)
-    return 1
-
-
 class Sheet:
-    """A panel for each title, in rows of `columns`. One column of them is a single column wide.
+    """A panel for each title, in rows of `columns` if the figure's width has room for them.
 
-    `aspect` is a panel's height over its width. `images` have no ticks, and need no room for them.
-    With `strips`, each panel has a low one beneath it, which shares its x axis.
+    Unless the config gives a width, one column of panels is as wide as a journal's column, and
+    more are as wide as its page. `aspect` is a panel's height over its width. `images` keep theirs
+    exactly, and have no ticks. With `strips`, each panel has a low one beneath it, which shares its
+    x axis. A `note` stands above the legend.
     """
 
     def __init__(
@@ -63,88 +49,118 @@ class Sheet:
         aspect: float = 0.72,
         images: bool = False,
         strips: bool = False,
+        note: str = "",
     ) -> None:
+        # Not at the top: the Snakefile loads this module.
+        from matplotlib.lines import Line2D
+
+        from gibbsfield.style.page import Page
+
         count = max(len(titles), 1)
-        self.columns = columns or ceil(count / ceil(count / MOST_COLUMNS))
-        rows = ceil(count / self.columns)
-        width = style.SINGLE if self.columns == 1 else style.DOUBLE
-        margin = _TEXT_LINE if images else _AXIS_MARGIN
-        panel_width = width / self.columns - margin
-        titles = [wrap(title, panel_width + _TEXT_LINE) for title in titles]
-        title_lines = max((title.count("\n") + 1 for title in titles), default=0)
-        row_height = min(aspect * panel_width, _TALLEST_PANEL) + margin + _TEXT_LINE * title_lines
-        heights = [1.0]
-        if strips:
-            heights.append(_STRIP)
-            row_height += _STRIP * min(aspect * panel_width, _TALLEST_PANEL) + _TEXT_LINE
-        self.figure = style.figure(width, rows * row_height)
+        self._group = columns or _balanced(count, MOST_COLUMNS)
+        self._page = Page(style.width(style.SINGLE if self._group == 1 else style.DOUBLE))
+        self.figure = self._page.figure
+        if note:
+            self._page.add_text(note)
+        keys = keys | beyond_key(study)
+        if not titles:
+            self._page.add_text("Nothing to show for this study")
+        elif keys:
+            self._page.add_legend([Line2D([], [], **look) for look in keys.values()], list(keys))
+
+        shares = [1.0, _STRIP] if strips else [1.0]
+        lines = max((title.count("\n") + 1 for title in titles), default=0)
+        places, height = self._arrange(count, columns is not None, lines, sum(shares), aspect)
+        if images:
+            places = [divmod(place, self._group) for place in range(count)]
+        grid = self._page.add_grid(max(column for _, column in places) + 1, aspect * images or None)
+        self._starts_a_row = [column == 0 for _, column in places]
         self.axes: list[Axes] = []
         self.strips: list[Axes] = []
-        grid = self.figure.add_gridspec(
-            rows * len(heights), self.columns, height_ratios=rows * heights
-        )
-        for place, title in enumerate(titles):
-            row, column = divmod(place, self.columns)
-            axes = self.figure.add_subplot(grid[row * len(heights), column])
-            if strips:
-                below = grid[row * len(heights) + 1, column]
-                self.strips.append(self.figure.add_subplot(below, sharex=axes))
-                axes.tick_params(labelbottom=False)
-            axes.set_title(title, y=1)  # a fixed height spares matplotlib a search for one
+        for title, place in zip(titles, places, strict=False):
+            axes, *strip = grid.add(*place, [share * height for share in shares])
+            axes.set_title(title, loc="center")
             axes.locator_params(**style.ROUND_TICKS)
             self.axes.append(axes)
-        if titles:
-            self._add_legend(keys | beyond_key(study))
-        else:
-            self.figure.text(0.5, 0.5, "Nothing to show for this study", ha="center")
+            self.strips += strip
 
-    def _grow(self, inches: float) -> None:
-        self.figure.set_figheight(self.figure.get_figheight() + inches)
-
-    def _add_legend(self, keys: Looks) -> None:
-        from matplotlib.lines import Line2D  # not at the top: the Snakefile loads this module
-
-        if not keys:
-            return
-        width = self.figure.get_figwidth()
-        labels = [wrap(label, width - 2 * _LEGEND_HANDLE, most_lines=1) for label in keys]
-        columns = _legend_columns(labels, width)
-        handles = [Line2D([], [], **look) for look in keys.values()]
-        self.figure.legend(handles, labels, loc="outside upper center", ncols=columns)
-        self._grow(_TEXT_LINE * (1 + ceil(len(labels) / columns)))
+    def _arrange(
+        self, count: int, is_table: bool, title_lines: int, stack: float, aspect: float
+    ) -> tuple[list[tuple[int, int]], float]:
+        """Each panel's row and column, and the height of a panel in inches."""
+        em = style.em()
+        text = _ROW_TEXT + _TEXT_LINE * title_lines
+        for column_width in _ROOMY_COLUMN, _TIGHT_COLUMN:
+            most = max(int(self._page.width / (column_width * em)), 1)
+            places = _places(count, self._group, most, is_table)
+            rows, columns = np.max(places, axis=0) + 1
+            wanted = min(aspect * (self._page.width / columns - _AXIS_MARGIN * em), _TALLEST_PANEL)
+            allowed = ((PAGE_HEIGHT - _LEGEND * em) / rows - text * em) / stack
+            if allowed >= min(wanted, 1.5 * _LOWEST_PANEL * em):
+                break
+        return places, max(min(wanted, allowed), _LOWEST_PANEL * em)
 
     def colour_bar(self, image: Any, label: str) -> Any:
         """A scale for `image`, below all the panels."""
-        self._grow(_COLOUR_BAR)
-        share = style.SINGLE / self.figure.get_figwidth()
-        return self.figure.colorbar(
-            image, ax=self.axes, location="bottom", label=label, shrink=0.8 * share, aspect=35
-        )
+        return self._page.add_colour_bar(image, label)
 
-    def label(self, x: str, y: str = "") -> None:
+    def label(self, x: str, y: str = "", strip_y: str = "") -> None:
         """Name every x axis, and the first y axis of each row."""
-        for axes in self.axes:
+        for axes in self.strips or self.axes:
             axes.set_xlabel(x)
-        for axes in self.axes[:: self.columns]:
-            axes.set_ylabel(y)
+        for panels, text in (self.axes, y), (self.strips, strip_y):
+            for axes, starts_a_row in zip(panels, self._starts_a_row, strict=False):
+                axes.set_ylabel(text if starts_a_row else "")
 
     def rows(self) -> list[list[Axes]]:
-        firsts = range(0, len(self.axes), self.columns)
-        return [self.axes[first : first + self.columns] for first in firsts]
+        """The panels in rows of the `columns` asked for, however they are placed."""
+        firsts = range(0, len(self.axes), self._group)
+        return [self.axes[first : first + self._group] for first in firsts]
+
+
+def _balanced(count: int, most: int) -> int:
+    """The fewest columns that give the fewest rows."""
+    return ceil(count / ceil(count / most))
+
+
+def _places(count: int, columns: int, most: int, is_table: bool) -> list[tuple[int, int]]:
+    """Rows of `columns`, or of no more than `most`. A table that is too wide is turned over."""
+    places = [divmod(place, columns) for place in range(count)]
+    if columns <= most:
+        return places
+    if is_table and ceil(count / columns) == most:
+        return [(column, row) for row, column in places]
+    return [divmod(place, _balanced(count, most)) for place in range(count)]
 
 
 def groups(frame: pd.DataFrame, by: list[str]) -> list[pd.DataFrame]:
-    """The rows for each value of the columns `by`, the last varying fastest."""
-    ranks = [pd.factorize(frame[name])[0] for name in by]
+    """The rows for each value of the columns `by`, the last varying fastest.
+
+    Sweeps are in the order of their numbers, and all else in the frame's.
+    """
+    ranks = []
+    for name in by:
+        values = frame[name].unique().tolist()
+        ordered = sorted(values, key=by_numbers) if name == "sweep" else values
+        ranks.append(pd.Index(ordered).get_indexer(frame[name]))
     return [rows for _, rows in frame.groupby(ranks)] if len(frame) else []
 
 
 def facets(
     study: xr.Dataset, frame: pd.DataFrame, by: list[str], keys: Looks, **options: Any
 ) -> tuple[Sheet, list[tuple[Axes, pd.DataFrame]]]:
-    """A panel for each value of the columns `by`; the last of them runs along a row if it can."""
+    """A panel for each value of the columns `by`; the last of them runs along a row if it can.
+
+    A title has a line for each: the value's label, or the markup in a column such as `side_title`.
+    """
+
+    def line(row: pd.Series, name: str) -> str:
+        if f"{name}_title" in row:
+            return str(row[f"{name}_title"])
+        return with_parameters(study, row[name]) if name == "sweep" else style.markup(row[name])
+
     panels = groups(frame, by)
-    titles = ["\n".join(str(rows[name].iloc[0]) for name in by) for rows in panels]
+    titles = ["\n".join(line(rows.iloc[0], name) for name in by) for rows in panels]
     counts = [frame[name].nunique() for name in by if frame[name].nunique() > 1]
     if len(counts) > 1 and counts[-1] <= MOST_COLUMNS and len(panels) == np.prod(counts):
         options.setdefault("columns", counts[-1])
