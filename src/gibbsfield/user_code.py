@@ -66,6 +66,12 @@ def plain_label(text: str) -> str:
     return f"{call.name}({settings})"
 
 
+def plain_entry(text: str) -> str:
+    """`plain_label`, after the module if the text names one."""
+    found = _REFERENCE.fullmatch(text)
+    return f"{found['module']}:{plain_label(text)}" if found else plain_label(text)
+
+
 def load(reference: str, folder: Folder = ".") -> UserFunction:
     """Run the module, once for each content that it has, and find the function in it."""
     file = _module_file(reference, folder)

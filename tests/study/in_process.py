@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gibbsfield.study import jobs
 from gibbsfield.study.config import parse
-from gibbsfield.study.gather import gather
+from gibbsfield.study.scheduling import public
 from gibbsfield.study.scheduling.schedule import Schedule
 
 PLANE = {
@@ -27,13 +27,26 @@ def schedule(folder, study, **top):
 
 def make(folder, study, **top):
     """Returns the path of the dataset."""
-    planned = schedule(folder, study, **top)
-    files = planned.run.studies["a"]
+    (path,) = make_all(schedule(folder, study, **top))
+    return path
+
+
+def make_all(planned):
+    """Do as a run does, up to the datasets. Returns their paths."""
+    folder = Path(planned.run.root)
     for name, settings in planned.run.settings.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(json.dumps(settings, indent=1))
+    public.clear(planned.run)
+    for study, files in planned.run.studies.items():
+        if files.settings:
+            _make_dataset(folder, files, planned.pending(study))
+    return [folder / files.dataset for files in planned.run.studies.values()]
+
+
+def _make_dataset(folder, files, pending):
     simulation = (folder / files.settings).with_name("simulation.json")
-    for name in planned.pending("a"):
+    for name in pending:
         output = folder / name
         if name in files.theory:
             command = ["theory", simulation, output, *files.theory[name]]
@@ -42,13 +55,6 @@ def make(folder, study, **top):
         else:
             command = ["figure_theory", output.with_suffix(".json"), output]
         jobs.run(list(map(str, command)))
-    settings = jobs.read_settings(folder / files.settings)
-    gather(
-        jobs.design_of(settings),
-        folder / files.dataset,
-        replicates=[folder / name for name in files.replicates],
-        theory=[folder / name for name in files.theory],
-        for_figures=next((folder / name for name in files.for_figures), None),
-        fingerprint=settings["fingerprint"],
-    )
-    return folder / files.dataset
+    kinds = ("replicates", "theory", "for_figures")
+    inputs = {kind: [folder / name for name in getattr(files, kind)] for kind in kinds}
+    jobs.gather(jobs.read_settings(folder / files.settings), folder / files.dataset, inputs)

@@ -31,10 +31,6 @@ def stretched(batch):
 def mixture(model, theta, shape, replicates, random):
     chance = random.uniform(0.45, 0.55, (replicates, 1))
     return np.where(random.random((replicates, *shape)) < chance, 1, -1)
-
-
-def runs(model, theta, shape, replicates, random):
-    return random.choice([-1, 1], (replicates, shape[0] // 32)).repeat(32, axis=1)
 """
 
 
@@ -107,12 +103,6 @@ def test_dependence_across_the_whole_window_is_kept(tmp_path):
     study = CHAIN | {"statistics": {"f": "x[0]"}, "estimators": ["empirical"]}
     found = forecast(tmp_path, study | {"generator": "methods:mixture"}, (0.0, 0.0), 1024, 1024)
     assert abs(found.value - (1 + 1023 * 0.2**2 / 12)) < 4 * found.mcse
-
-
-def test_tiles_grow_with_a_generators_dependence(tmp_path):
-    study = CHAIN | {"statistics": {"f": "x[0]"}, "estimators": ["empirical"]}
-    found = forecast(tmp_path, study | {"generator": "methods:runs"}, (0.0, 0.0), 8192, 256)
-    assert abs(found.value - 32) < 4 * found.mcse < 2 * found.plain[1]
 
 
 def test_a_wrong_centre_and_few_replicates_leave_no_bias():

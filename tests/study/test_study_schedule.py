@@ -11,7 +11,7 @@ from study.in_process import CHAIN, PLANE, make, schedule
 from gibbsfield.errors import InputError
 from gibbsfield.study import archive, digests
 from gibbsfield.study.chunks import Chunk, ChunkIndex, Range
-from gibbsfield.study.scheduling import schedule as scheduling
+from gibbsfield.study.scheduling import keys
 from gibbsfield.study.scheduling.run import RUN_VARIABLE, Run
 
 STUDY = PLANE | {"theta": {"coupling": [0.1, 0.2]}, "sides": [8, 16], "replicates": 1000}
@@ -83,7 +83,6 @@ def test_a_longer_study_plans_exactly_what_is_new(tmp_path, sizing):
         {"boundary": "periodic"},
         {"window": {"missing": 0.1}},
         {"shift": {"field": 1}},
-        {"level": 0.9},
         {"intervals": "all"},
         {"top": {"seed": 2}},
     ],
@@ -130,13 +129,14 @@ def test_a_tolerance_changes_the_theory_alone(tmp_path):
 
 def test_a_dataset_never_holds_chunks_of_other_library_versions(tmp_path, monkeypatch):
     make(tmp_path, CHAIN)
-    upgraded = scheduling.versions() | {"numpy": "99"}
-    monkeypatch.setattr(scheduling, "versions", lambda: upgraded)
+    upgraded = keys.versions() | {"numpy": "99"}
+    monkeypatch.setattr(keys, "versions", lambda: upgraded)
     unchanged = schedule(tmp_path, CHAIN)
     assert not unchanged.pending("a")
     assert "datasets/a.nc" not in unchanged.run.stale
-    retitled = schedule(tmp_path, CHAIN | {"title": "A"})
-    assert set(retitled.run.studies["a"].replicates) <= set(retitled.pending("a"))
+    longer = schedule(tmp_path, CHAIN | {"replicates": 700})
+    assert sum(replicates_in(longer.run.studies["a"].replicates.values()).values()) == 700
+    assert set(longer.run.studies["a"].replicates) <= set(longer.pending("a"))
 
 
 def test_a_big_study_is_hundreds_of_jobs_that_ask_for_more_on_retry(tmp_path):

@@ -4,6 +4,10 @@
 # Their settings are `ancient` because the key in a path already covers all that matters in them.
 
 SIMULATION = results("work/studies/{study}/{key}/simulation.json")
+# By a chunk's file. The study in its path is the first that had its key, and may have been renamed.
+ARGUMENTS = {}
+for files in STUDIES.values():
+    ARGUMENTS |= files.theory | files.replicates
 
 
 rule write_settings:
@@ -31,7 +35,7 @@ rule theory:
     resources:
         **resources_of("theory"),
     params:
-        thetas=lambda w: STUDIES[w.study].theory[OUTPUT_OF["theory"].format(**w)],
+        thetas=lambda w: ARGUMENTS[OUTPUT_OF["theory"].format(**w)],
     shell:
         "{PYTHON:q} -m gibbsfield.study.jobs theory {input.settings:q} {output:q}"
         " {params.thetas:q} > {log:q} 2>&1"
@@ -50,7 +54,7 @@ rule simulate:
     resources:
         **resources_of("simulate"),
     params:
-        chunk=lambda w: STUDIES[w.study].replicates[OUTPUT_OF["simulate"].format(**w)],
+        chunk=lambda w: ARGUMENTS[OUTPUT_OF["simulate"].format(**w)],
     shell:
         "{PYTHON:q} -m gibbsfield.study.jobs simulate {input.settings:q} {output:q}"
         " {params.chunk:q} > {log:q} 2>&1"
@@ -74,7 +78,7 @@ rule figure_theory:
 
 
 rule gather:
-    """Join a study's replicates and theory."""
+    """Join a study's replicates and theory, and give them their names and their level."""
     input:
         remake_stale_files,
         settings=lambda w: ancient(results(STUDIES[w.study].settings)),

@@ -31,14 +31,19 @@ def sample(
 ) -> xr.DataArray:
     """Draw windows of the infinite field, or tori, with dimensions (replicate, axis0, …).
 
-    Draws are exact, or else carry a `total_variation_bound` in their attributes.
+    Draws are exact, or else carry a `total_variation_bound` in their attributes. With one seed, a
+    law gives the same fields however its model is written.
 
     Args:
+        shape: The window's sides, such as (64, 64), or a chain's length.
         replicates: How many fields; one by default. Asking for more leaves the first unchanged.
         seed: A fresh one is taken, and recorded in the attributes, if none is given.
         boundary: "infinite" or "periodic".
         sweeps: Run a plain chain for this long instead. The result is marked approximate.
         progress: Called with the replicates done and their total.
+
+    Returns:
+        An xarray DataArray of state values.
 
     Raises:
         SamplingError: Neither an exact draw nor a bound can be had.

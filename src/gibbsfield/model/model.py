@@ -1,6 +1,6 @@
 """A parametric family of Gibbs fields."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -17,20 +17,27 @@ from gibbsfield.model.span import Span
 from gibbsfield.model.states import Interval, Values, as_states
 from gibbsfield.model.words import WordBasis, check_parameter_count, word_basis
 
-Theta = Sequence[float] | Mapping[str, float] | np.ndarray
+Theta = Mapping[str, float] | Collection[float]  # such as a list, an array or a Series
 
 _TRIAL_NODES = 16  # Where a continuous statistic is tried, to refuse an undefined one early.
 
 
 class Model:
-    """The fields that weigh a configuration by exp(Σ_t Σ_i θ_i Φ^i∘τ_t).
+    """A family of Gibbs fields, with one parameter θ_i for each potential Φ^i.
 
-    This is Janžura's exponential family of Gibbs fields (see docs/papers.md).
-    `states` is a sequence of numbers or an `Interval`. `potential` maps each parameter's name to
-    its local function Φ^i. A basis that is dependent up to equivalence is refused.
+    The field weighs a configuration by exp(Σ_t Σ_i θ_i Φ^i∘τ_t), where τ_t shifts the lattice by t.
+    This is Janžura's exponential family. docs/models.md has examples.
+
+    Args:
+        states: A sequence of distinct numbers, or an `Interval`.
+        potential: A mapping from each parameter's name to its local function, as in
+            `{"field": "x[0,0]"}`. The attribute `parameters` lists the names in order.
+
+    Raises:
+        InputError: The potentials are dependent up to equivalence.
     """
 
-    def __init__(self, states: Sequence[float] | Interval, potential: Statistics) -> None:
+    def __init__(self, states: Collection[float] | Interval, potential: Statistics) -> None:
         self.states = as_states(states)
         self.potential = named_functions(potential, kind="potential")
         check_parameter_count(len(self.potential), is_full_chain=True)

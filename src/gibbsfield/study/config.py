@@ -82,6 +82,7 @@ class Study(SimulationSettings):
     precision: Number | None = Field(
         None, description="The relative standard error wanted of each limit. Replaces replicates."
     )
+    level: float = Field(0.95, gt=0, lt=1)
     tolerance: float | None = Field(None, gt=0, lt=1, description="Relative error of the theory.")
     check: bool = Field(True, description="Whether the verdict judges this study.")
     show: list[str] = Field(

@@ -29,6 +29,7 @@ _THEORY = {
     "entropy": ("theta", "entropy rate H"),
     "lan_variance": ("theta", "alpha . B(Phi, Phi) alpha"),
 }
+THEORY = [*_THEORY, *(f"{name}_error" for name in _THEORY)]
 VARIABLES = {
     "theta": ("theta", "true theta"),
     "side": ("side", "side of the window"),

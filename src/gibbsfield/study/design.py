@@ -39,6 +39,11 @@ class Design(Simulation):
         return list(distinct.values())
 
     @cached_property
+    def lines(self) -> list[str]:
+        """The names of the lines that the sweeps' points lie on."""
+        return list(dict.fromkeys(point.sweep for point in self.swept_points))
+
+    @cached_property
     def thetas(self) -> list[Theta]:
         return [point.theta for point in self.points]
 

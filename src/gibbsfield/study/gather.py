@@ -1,71 +1,87 @@
-"""Join a study's chunks and theory into one dataset, in bounded memory.
+"""Write a study's dataset, in bounded memory. Here its numbers get their names and their level.
 
-The same writes are made in the same order however the replicates were divided into chunks, so
-the file's bytes do not depend on that.
+The same writes are made in the same order however the replicates were divided into chunks, and
+if they come from an earlier dataset, so the file's bytes do not depend on that.
 """
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
+from gibbsfield.inference.intervals import theta_limits, value_limits
 from gibbsfield.io.atomic import replacing
 from gibbsfield.io.provenance import provenance
 from gibbsfield.model.local import total_span
-from gibbsfield.study import archive, figure_theory, traits
-from gibbsfield.study.chunks import ChunkIndex, Range
-from gibbsfield.study.dataset import VARIABLES, netcdf, stored_name
+from gibbsfield.model.ranges import ranges
+from gibbsfield.study import figure_file, traits
+from gibbsfield.study.canonical import Canonical
+from gibbsfield.study.dataset import VARIABLES, netcdf
 from gibbsfield.study.design import Design
-from gibbsfield.study.parameters import Theta, label, vector
-
-Theory = Mapping[Theta, Mapping[str, Any]]
+from gibbsfield.study.from_chunks import FromChunks
+from gibbsfield.study.from_dataset import FromDataset
+from gibbsfield.study.contents import LIMITS, PARTS, Column, Numbers
+from gibbsfield.study.parameters import label, vector
 
 # Replicates in one of netCDF's own chunks. The last is stored whole, so they are short.
 _STORED_ROWS = 1024
 _WRITTEN_ROWS = 32768  # replicates held in memory at once
 _CACHE_BYTES = 2**20  # for each variable: its chunks are written once, and not read back
 _NO_STATUS = -1
-_OF_EACH_SCENARIO = ("total_variation", "tile", "shell_share", "slope_error")
 
 
 def gather(
     design: Design,
     path: Path,
+    keys: Mapping[str, str],
     *,
     replicates: Sequence[Path],
     theory: Sequence[Path],
     for_figures: Path | None,
-    fingerprint: str,
 ) -> None:
-    """Write the dataset. Chunks that turn out damaged are removed, to be made again."""
-    if damaged := [file for file in [*replicates, *theory] if not archive.intact(file)]:
-        for file in damaged:
-            file.unlink()
-        names = ", ".join(map(str, damaged))
-        raise archive.DamagedFile(f"removed the damaged {names}; run the same command again")
-    theory_at = _read_theory(theory)
-    chunks = _Replicates(design, replicates)
-    values = _design(design) | chunks.sizes() | _theory(design, theory_at)
-    abouts = [
-        [next(chunks.abouts(theta, side)) for side in design.sides] for theta in design.thetas
-    ]
-    for name in _OF_EACH_SCENARIO:
-        values[name] = [[about[name] for about in row] for row in abouts]
-    about = theory_at[design.thetas[0]]["about"]
+    """Write the dataset from chunks. Its `keys` are stored as attributes."""
+    canonical = Canonical(design)
+    numbers = FromChunks(canonical, replicates, theory)
+    _write(canonical, path, keys, numbers, figure_file.read(design, for_figures, numbers.values))
+
+
+def remake(
+    design: Design, path: Path, keys: Mapping[str, str], *, earlier: Path, for_figures: Path | None
+) -> None:
+    """Write the dataset from an `earlier` one that has the same numbers."""
+    canonical = Canonical(design)
+    with netcdf(earlier) as stored:
+        numbers = FromDataset(canonical, stored)
+        if stored.figures_key == keys["figures_key"]:
+            others = _values(design, numbers)
+            kept = {
+                name: numbers.variable(name) for name in numbers.variables if name not in others
+            }
+            figures = figure_file.renamed(xr.Dataset(kept), json.loads(stored.names), design)
+        else:
+            figures = figure_file.read(design, for_figures, numbers.values)
+        _write(canonical, path, keys, numbers, figures)
+
+
+def _write(
+    canonical: Canonical, path: Path, keys: Mapping[str, str], numbers: Numbers, figures: xr.Dataset
+) -> None:
+    design = canonical.given
     with _created(path) as dataset:
-        dataset.setncatts(_attributes(design) | about | {"fingerprint": fingerprint})
-        for name, value in values.items():
+        attributes = _attributes(design) | {"places": json.dumps(canonical.places)}
+        dataset.setncatts(attributes | numbers.attributes | dict(keys))
+        for name, value in _values(design, numbers).items():
             dims, long_name = VARIABLES[name]
             _store(dataset, name, dims.split(), np.asarray(value), {"long_name": long_name})
-        for name, variable in _for_figures(design, for_figures, theory_at).items():
+        for name in sorted(map(str, figures.variables)):
+            variable = figures.variables[name]
             attributes = {"long_name": VARIABLES[name][1]} | variable.attrs
-            _store(dataset, name, variable.dims, variable.values, attributes)
-        chunks.write(dataset)
+            _store(dataset, name, list(map(str, variable.dims)), variable.values, attributes)
+        _write_replicates(dataset, design, numbers)
 
 
 @contextmanager
@@ -87,12 +103,23 @@ def _attributes(design: Design) -> dict[str, Any]:
         model=design.model.describe(),
         fitted_model=design.fitted.describe(),
         traits=traits.to_store(study.estimators, design.folder),
+        names=figure_file.names(design),
         seed=design.seed,
         boundary=study.boundary,
         dim=design.model.dim,
         level=study.level,
         check=int(study.check),
     )
+
+
+def _values(design: Design, numbers: Numbers) -> dict[str, Any]:
+    """All variables but the replicates and the theory for figures."""
+    values = _design(design) | numbers.values
+    if design.study.alpha is not None:
+        alpha = vector(design.model, design.study.alpha)
+        values["lan_variance"] = values["information"] @ alpha @ alpha
+        values["lan_variance_error"] = values["information_error"] @ abs(alpha) @ abs(alpha)
+    return values
 
 
 def _design(design: Design) -> dict[str, Any]:
@@ -120,43 +147,6 @@ def _design(design: Design) -> dict[str, Any]:
     }
 
 
-def _read_theory(files: Sequence[Path]) -> Theory:
-    theory = {}
-    for file in files:
-        with archive.opened(file) as entries:
-            for place, theta in enumerate(entries.chunk.thetas):
-                names = entries.names(f"{place}/")
-                theory[theta] = {name: entries[f"{place}/{name}"] for name in names}
-    return theory
-
-
-def _theory(design: Design, theory: Theory) -> dict[str, Any]:
-    rows = [theory[theta] for theta in design.thetas]
-    values = {name: np.array([row[name] for row in rows]) for name in rows[0] if name != "about"}
-    for target, mean in ("target", "mean"), ("target_error", "mean_error"):
-        values[target] = np.array(
-            [
-                [theory[design.drawn_at(theta, side)][mean] for side in design.sides]
-                for theta in design.thetas
-            ]
-        )
-    if design.study.alpha is not None:
-        alpha = vector(design.model, design.study.alpha)
-        values["lan_variance"] = values["information"] @ alpha @ alpha
-        values["lan_variance_error"] = values["information_error"] @ abs(alpha) @ abs(alpha)
-    return values
-
-
-def _for_figures(design: Design, file: Path | None, theory: Theory) -> dict[str, Any]:
-    """Curves through the design's own points and those between them; maps and sample fields."""
-    import xarray as xr
-
-    computed = None if file is None else xr.load_dataset(file, engine="netcdf4")
-    complete = figure_theory.complete(design, computed, theory.__getitem__)
-    own = ("estimator", "statistic", "theta")
-    return {str(name): each for name, each in complete.variables.items() if name not in own}
-
-
 def _store(
     dataset: Any, name: str, dims: Sequence[str], array: np.ndarray, attributes: dict[str, Any]
 ) -> None:
@@ -171,109 +161,46 @@ def _store(
     variable[:] = array.astype(object if kind is str else kind)
 
 
-class _Replicates:
-    """A study's chunks, read as if each θ and side were in one piece."""
-
-    def __init__(self, design: Design, files: Sequence[Path]) -> None:
-        self._design = design
-        self._chunks = {}
-        for file in files:
-            with archive.opened(file) as entries:
-                self._chunks[file] = entries.chunk
-        self._index = ChunkIndex(self._chunks)
-
-    def _counts(self, theta: Theta) -> dict[int, int]:
-        target = self._design.target
-        return self._index.sizes[theta, target][0].counts if target else self._design.counts(theta)
-
-    def sizes(self) -> dict[str, Any]:
-        """The numbers of replicates, and what the pilots said if they chose them."""
-        design = self._design
-        counts = [list(self._counts(theta).values()) for theta in design.thetas]
-        values = {"replicates": counts, "interval_replicates": np.minimum(counts, design.intervals)}
-        if target := design.target:
-            sizes = [self._index.sizes[theta, target][0] for theta in design.thetas]
-            values["out_of_reach"] = [size.out_of_reach for size in sizes]
-        return values
-
-    def _pieces(self, theta: Theta, side: int) -> Iterator[tuple[Range, Path, str]]:
-        """Ranges of replicates, each with its file and the start of its entries' names."""
-        for part, file in self._index.cover(theta, side, self._counts(theta)[side]):
-            if file is None:
-                raise FileNotFoundError(f"no chunk holds {part} at θ = {theta}")
-            yield part, file, f"{self._chunks[file].thetas.index(theta)}/{side}/"
-
-    def abouts(self, theta: Theta, side: int) -> Iterator[dict[str, Any]]:
-        """What each piece says of its sampler and its columns."""
-        for _, file, prefix in self._pieces(theta, side):
-            with archive.opened(file) as entries:
-                about = entries[f"{prefix}about"]
-            yield about
-
-    def write(self, dataset: Any) -> None:
-        self._create_variables(dataset)
-        for i, theta in enumerate(self._design.thetas):
-            for j, (side, count) in enumerate(self._counts(theta).items()):
-                pieces = list(self._pieces(theta, side))
-                for start in range(0, count, _WRITTEN_ROWS):
-                    for name, column in _read_rows(pieces, start, start + _WRITTEN_ROWS).items():
-                        dataset[stored_name(name)][i, j, start : start + len(column)] = column
-
-    def _create_variables(self, dataset: Any) -> None:
-        design = self._design
-        longest = max(max(self._counts(theta).values()) for theta in design.thetas)
-        dataset.createDimension("replicate", longest)
-        columns: dict[str, Any] = {}
-        for theta, side in product(design.thetas, design.sides):
-            for about in self.abouts(theta, side):
-                columns |= about["columns"]
-        statuses = about["statuses"]
-        for name, (dims, long_name, kind) in sorted(columns.items()):
-            is_status = np.issubdtype(kind, np.integer)
-            further = [len(dataset.dimensions[dim]) for dim in dims]
-            variable = dataset.createVariable(
-                stored_name(name),
-                kind,
-                ("theta", "side", "replicate", *dims),
-                fill_value=_NO_STATUS if is_status else np.nan,
-                chunksizes=[1, 1, min(longest, _STORED_ROWS), *further],
-                fletcher32=True,
-            )
-            variable.set_var_chunk_cache(_CACHE_BYTES)
-            variable.long_name = long_name
-            if is_status:
-                variable.flag_values = np.arange(len(statuses), dtype=np.int8)
-                variable.flag_meanings = " ".join(statuses)
+def _write_replicates(dataset: Any, design: Design, numbers: Numbers) -> None:
+    counts = numbers.values["replicates"]
+    dataset.createDimension("replicate", counts.max())
+    for name, column in sorted(numbers.columns.items()):
+        _create_column(dataset, name, column)
+    ends = ranges(list(design.statistics.values()), design.fitted.states)
+    for (theta, side), count in np.ndenumerate(counts):
+        for start in range(0, count, _WRITTEN_ROWS):
+            rows = numbers.rows(theta, side, start, start + _WRITTEN_ROWS)
+            with_intervals = numbers.values["interval_replicates"][theta, side] - start
+            if with_intervals > 0:
+                first = {name: values[:with_intervals] for name, values in rows.items()}
+                rows |= _limits(first, ends, design.study.level)
+            for name in sorted(rows):
+                if len(values := _filled(rows[name])):
+                    dataset[name][theta, side, start : start + len(values)] = values
 
 
-def _read_rows(
-    pieces: list[tuple[Range, Path, str]], start: int, stop: int
-) -> dict[str, np.ndarray]:
-    """Each column's replicates start…stop−1, up to the last that it has."""
-    found: dict[str, dict[int, np.ndarray]] = defaultdict(dict)
-    for part, file, prefix in pieces:
-        low = max(start, part.start)
-        high = min(stop, part.stop)
-        if low >= high:
-            continue
-        with archive.opened(file) as entries:
-            for name in entries.names(prefix):
-                rows, _, column = name.partition("/")
-                if not column:
-                    continue
-                first, end = map(int, rows.split("-"))
-                if first < high and end > low:
-                    wanted = slice(max(low - first, 0), high - first)
-                    found[column][max(low, first) - start] = entries[prefix + name][wanted]
-    return {name: _joined(found[name]) for name in sorted(found)}
+def _create_column(dataset: Any, name: str, column: Column) -> None:
+    longest, *further = (len(dataset.dimensions[dim]) for dim in ("replicate", *column.dims))
+    variable = dataset.createVariable(
+        name,
+        column.kind,
+        ("theta", "side", "replicate", *column.dims),
+        fill_value=_NO_STATUS if np.issubdtype(column.kind, np.integer) else np.nan,
+        chunksizes=[1, 1, min(longest, _STORED_ROWS), *further],
+        fletcher32=True,
+    )
+    variable.set_var_chunk_cache(_CACHE_BYTES)
+    variable.setncatts(column.attributes)
 
 
-def _joined(runs: dict[int, np.ndarray]) -> np.ndarray:
-    """Runs of rows, by the place of their first. Rows that none of them holds are NaN."""
-    last = runs[max(runs)]
-    joined = np.empty((max(runs) + len(last), *last.shape[1:]), last.dtype)
-    if sum(map(len, runs.values())) < len(joined):
-        joined[:] = np.nan
-    for first, rows in runs.items():
-        joined[first : first + len(rows)] = rows
-    return joined
+def _limits(rows: Mapping[str, np.ndarray], ends: np.ndarray, level: float) -> dict[str, Any]:
+    parts = {part: rows[name] for part, name in PARTS.items()}
+    of_values = value_limits(rows["stderr"], parts, ends, level)
+    of_theta = theta_limits(rows["theta_hat"], rows["theta_stderr"], level)
+    return dict(zip(LIMITS, [*of_values, *of_theta], strict=True))
+
+
+def _filled(rows: np.ndarray) -> np.ndarray:
+    """Up to the last replicate that has a number. What is never written takes no disk."""
+    has_number = ~np.isnan(rows).reshape(len(rows), -1).all(axis=1)
+    return rows[: np.flatnonzero(has_number).max(initial=-1) + 1]

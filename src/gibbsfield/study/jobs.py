@@ -8,7 +8,7 @@ import gc
 import json
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from traceback import print_exc
@@ -26,6 +26,18 @@ if TYPE_CHECKING:
 # Imports make many lasting objects, and searching them for garbage takes a tenth of a short job.
 OBJECTS_BETWEEN_COLLECTIONS = 500_000
 _EXPECTED_ERRORS = (InputError, SamplingError, OSError)  # their messages need no traceback
+
+
+def settings_of(
+    config: dict[str, Any], seed: int, modules: Path, code: dict[str, Any]
+) -> dict[str, Any]:
+    """What a job's file of settings holds."""
+    return {
+        "config": config,
+        "seed": seed,
+        "modules": str(modules),
+        "code": digests.with_bytes(code),
+    }
 
 
 def read_settings(file: str | Path) -> dict[str, Any]:
@@ -82,11 +94,28 @@ def theory(settings: dict[str, Any], given: Namespace) -> None:
 
 
 def figure_theory(settings: dict[str, Any], given: Namespace) -> None:
-    from gibbsfield.study.figure_theory import compute
+    from gibbsfield.study import figure_file
 
-    computed = compute(design_of(settings), settings["parts"])
-    with replacing(given.output) as file:
-        computed.to_netcdf(file, engine="netcdf4")
+    figure_file.write(design_of(settings), settings["parts"], given.output)
+
+
+def gather(settings: dict[str, Any], output: Path, inputs: Mapping[str, Sequence[Any]]) -> None:
+    """A short job, and so a rule's script. `inputs` lists its `replicates`, `theory` and
+    `for_figures`.
+    """
+    from gibbsfield.study import gather as gathering
+    from gibbsfield.study.scheduling import earlier
+
+    replicates, theory, figures = (
+        list(map(Path, inputs[kind])) for kind in ("replicates", "theory", "for_figures")
+    )
+    common = design_of(settings), output, settings["keys"]
+    for_figures = figures[0] if figures else None
+    if "earlier" in settings:
+        source = earlier.locate(**settings["earlier"])
+        gathering.remake(*common, earlier=source, for_figures=for_figures)
+    else:
+        gathering.gather(*common, replicates=replicates, theory=theory, for_figures=for_figures)
 
 
 def analyse(settings: dict[str, Any], given: Namespace) -> None:

@@ -14,13 +14,16 @@ from gibbsfield.fitting.effort import BATCH
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.fitting.status import Status
 from gibbsfield.inference.estimator_set import COLUMNS, Columns, EstimatorSet, describe
+from gibbsfield.inference.intervals import INTERVAL_PARTS
 from gibbsfield.sampling.law import law_seed
 from gibbsfield.streams import Stream
 from gibbsfield.study import controls, generators, records
 from gibbsfield.study.chunks import Chunk, Range
+from gibbsfield.study.contents import LIMITS, PARTS, own_theta_columns
 from gibbsfield.study.parameters import Theta, label
 from gibbsfield.study.simulation import REPLICATE_BLOCK, Simulation
 from gibbsfield.study.window_variance import WindowVariance, features, window_variance
+from gibbsfield.user_code import plain_label
 from gibbsfield.windows.fields import Fields
 from gibbsfield.windows.window import Window
 
@@ -28,7 +31,8 @@ _BATCH_SITES = 2**21  # a batch's fields fit in the processor's cache
 _BATCHES_STORED_TOGETHER = 64  # a few megabytes: few entries in a chunk, and little memory
 # Single precision loses nothing of a bound on an error, or of a centred and noisy control.
 _ROUGH_COLUMNS = ("value_error", *controls.COLUMNS)
-_OWN_COLUMNS = records.COLUMNS | controls.COLUMNS
+_PART_COLUMNS = {PARTS[part]: (COLUMNS["stderr"][0], text) for part, text in INTERVAL_PARTS.items()}
+_OWN_COLUMNS = records.COLUMNS | controls.COLUMNS | _PART_COLUMNS
 
 
 @contextmanager
@@ -65,7 +69,12 @@ class Scenario:
             pilot=self._pilot,
             effort=BATCH,
         )
-        self._estimators = EstimatorSet(problem, simulation.estimators, simulation.settings.level)
+        self._estimators = EstimatorSet(problem, simulation.estimators)
+        # A chunk serves an estimator however its label is spelled.
+        self._plain_names: dict[str, str] = {}
+        for written in (estimator.label for estimator in simulation.estimators):
+            names = own_theta_columns(written), own_theta_columns(plain_label(written))
+            self._plain_names |= dict(zip(*names, strict=True))
         self._recorders = records.recorders(simulation, np.array(drawn_at), side)
 
     def _fields(self, first: int, count: int, stream: Stream = Stream.REPLICATES) -> Fields:
@@ -81,7 +90,12 @@ class Scenario:
         return np.random.default_rng([first // self.batch_size, *self._entropy, stream])
 
     def _estimate(self, fields: Fields, random: np.random.Generator, intervals: bool) -> Columns:
-        columns = self._estimators(fields, random, intervals)
+        results = self._estimators.run(fields, random, intervals)
+        # Gathering forms the limits, at whichever level is then asked for.
+        columns = {PARTS[part]: values for part, values in results.interval_parts.items()}
+        for name, values in results.columns.items():
+            if name not in LIMITS:
+                columns[self._plain_names.get(name, name)] = values
         missing = np.isnan(columns["value"])
         if missing.any():
             # Dropping these replicates would bias every table. `outcome` tells them apart.
@@ -136,7 +150,8 @@ class Scenario:
             for name in ("value", "linear_part", "near_products")
         )
         error = self.window.sites**0.5 * (value - value.mean(axis=-1, keepdims=True))
-        shares = self._controls.tiles.shares()
+        # Nothing is known of how a generator's fields mix, so they get no control variate.
+        shares = None if self._simulation.settings.generator else self._controls.tiles.shares()
         blocks = [features(error, linear, products)]
         return window_variance(blocks, shares, self._controls.slope_error, precision)
 
@@ -169,7 +184,9 @@ def entries(scenario: Scenario, wanted: Range) -> Iterator[tuple[str, Any]]:
     """A column may be absent from some batches, as intervals are from all but the first."""
     batches = scenario.replicates(wanted.start, wanted.stop)
     # A dataset has these columns even where no replicate fills them.
-    columns = {name: (*described, "float64") for name, described in COLUMNS.items()}
+    columns = {
+        name: (*described, "float64") for name, described in (COLUMNS | _PART_COLUMNS).items()
+    }
     first = wanted.start
     while some := list(islice(batches, _BATCHES_STORED_TOGETHER)):
         for names, group in groupby(some, tuple):

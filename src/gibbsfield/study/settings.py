@@ -52,7 +52,7 @@ class WindowShape(Section):
 
 
 class SimulationSettings(Section):
-    """How fields are drawn and analysed. A change to any of these keys makes new replicates."""
+    """How fields are drawn and analysed. Replicates follow from what these keys mean."""
 
     model: str | dict[str, Any]
     fit: str | dict[str, Any] | None = Field(None, description="The model that estimators assume.")
@@ -63,7 +63,6 @@ class SimulationSettings(Section):
     boundary: Literal["infinite", "periodic"] = "infinite"
     window: WindowShape = WindowShape.model_construct()
     intervals: NonNegative | Literal["all"] = Field(2048, description="Replicates with intervals.")
-    level: float = Field(0.95, gt=0, lt=1)
     record: list[Literal["likelihood_ratio", "density"]] = []
     alpha: Vector | None = Field(None, description="The likelihood ratio's local alternative.")
 

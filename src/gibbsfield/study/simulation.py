@@ -14,6 +14,7 @@ from gibbsfield.model.local import LocalFunction
 from gibbsfield.model.model import Model
 from gibbsfield.study.parameters import Theta, tidy, vector
 from gibbsfield.study.settings import SimulationSettings
+from gibbsfield.user_code import plain_label
 
 # Every sampler's block divides this, so jobs that start at its multiples share no work.
 REPLICATE_BLOCK = 512
@@ -49,7 +50,11 @@ class Simulation:
 
     @cached_property
     def estimators(self) -> list[registry.Estimator]:
-        return registry.resolve_all(self.settings.estimators, folder=self.folder)
+        found = registry.resolve_all(self.settings.estimators, folder=self.folder)
+        labels = [plain_label(estimator.label) for estimator in found]
+        if twice := [label for label in labels if labels.count(label) > 1]:
+            raise InputError(f"{twice[0]} is named twice, in two spellings")
+        return found
 
     @property
     def periodic(self) -> bool:

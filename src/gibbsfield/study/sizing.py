@@ -18,6 +18,7 @@ from gibbsfield.study.chunks import Size, Target
 from gibbsfield.study.parameters import Theta
 from gibbsfield.study.simulation import Simulation
 from gibbsfield.study.window_variance import WindowVariance
+from gibbsfield.user_code import plain_entry
 
 # Sides by dimension and whether on a torus. They do not follow the precision, so that a tighter
 # one keeps every replicate. Far-apart sides leave little to extrapolate.
@@ -59,7 +60,8 @@ _PATCH_GROWTH = 4  # the power of γ, beyond Dobrushin's region
 
 
 def _is_nearly_linear(simulation: Simulation) -> bool:
-    return set(simulation.settings.estimators) <= set(DEFAULT)
+    settings = simulation.settings
+    return settings.generator is None and set(map(plain_entry, settings.estimators)) <= set(DEFAULT)
 
 
 def default_sides(simulation: Simulation) -> tuple[int, ...]:

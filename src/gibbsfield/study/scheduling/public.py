@@ -66,14 +66,18 @@ class StoredDataset:
     def fingerprint(self) -> str | None:
         return self.attributes.get("fingerprint")
 
+    @property
+    def show(self) -> list[str]:
+        """The outputs that it was made for."""
+        if "show" in self.attributes:  # These are a summary's attributes.
+            return json.loads(self.attributes["show"])
+        return json.loads(self.attributes["config"]).get("show", outputs.DEFAULT_SHOW)
+
     def public_files(self) -> list[str]:
         """What a run that made this dataset went on to write."""
         if "analysis" in self.attributes:
             return [*data_analysis.outputs(self.name), VERDICT]
-        show = json.loads(self.attributes["config"]).get("show", outputs.DEFAULT_SHOW)
-        if "show" in self.attributes:  # These are a summary's attributes.
-            show = json.loads(self.attributes["show"])
-        drawn = [file for entry in show for file in _drawn(self.name, entry)]
+        drawn = [file for entry in self.show for file in _drawn(self.name, entry)]
         return [f"summaries/{self.name}.nc", *drawn, *outputs.COMBINED_TABLES, VERDICT]
 
 

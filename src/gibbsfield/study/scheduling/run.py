@@ -3,7 +3,8 @@
 Paths are relative to the results folder. Each file has a key, a digest of the config and the code
 that it follows from. A dataset holds its key; for any other file the key is part of the path.
 
-    work/studies/<study>/<key>/         settings for the jobs, theory/ and replicates/
+    work/studies/<study>/<key>/         settings for the jobs, theory/ and replicates/; any study
+                                        with that key uses it
     datasets/<study>.nc
     originals/<rule>/<name>/<key>/      summaries, tables and figures, laid out as in results/
     summaries/  tables/  figures/       copies of the current originals
@@ -49,10 +50,27 @@ class Work:
 
 
 @dataclass
-class StudyFiles:
-    """A study's files. `theory` and `replicates` give each job's arguments by its file."""
+class DatasetFiles:
+    """A study's dataset, and what it is made of. Without `settings` it is used as it is.
+
+    `theory` and `replicates` give each job's arguments by its file.
+    """
 
     dataset: str
+    settings: str | None = None
+    theory: dict[str, list[str]] = field(default_factory=dict)
+    replicates: dict[str, list[str]] = field(default_factory=dict)
+    for_figures: list[str] = field(default_factory=list)
+
+    @property
+    def for_dataset(self) -> list[str]:
+        return [*self.theory, *self.replicates, *self.for_figures]
+
+
+@dataclass(kw_only=True)
+class StudyFiles(DatasetFiles):
+    """A study's files."""
+
     summary: str
     drawings: str
     show: list[str]
@@ -63,11 +81,6 @@ class StudyFiles:
     # If there is a copied summary, it stands in for the dataset, and an excerpt for its replicates.
     copied_summary: str | None = None
     excerpt: str | None = None
-    # Without these, the dataset is used as it is, and no rule makes it.
-    settings: str | None = None
-    theory: dict[str, list[str]] = field(default_factory=dict)
-    replicates: dict[str, list[str]] = field(default_factory=dict)
-    for_figures: list[str] = field(default_factory=list)
 
     @property
     def drawn_replicates(self) -> str | None:
@@ -148,6 +161,11 @@ class Run:
         for publication in self.publications.values():
             files |= publication.files | publication.optional
         return files
+
+    def missing(self, files: list[str]) -> list[str]:
+        """Those that the run has to make."""
+        stale = set(self.stale)
+        return [file for file in files if file in stale or not Path(self.root, file).exists()]
 
     def _saved(self) -> tuple[Path, bytes]:
         text = TypeAdapter(Run).dump_json(self)

@@ -9,24 +9,26 @@ from typing import Any
 from gibbsfield.analysis import data_analysis
 from gibbsfield.analysis.data_analysis import DataAnalysis
 from gibbsfield.errors import InputError
-from gibbsfield.io.provenance import NUMERICAL_LIBRARIES, versions
-from gibbsfield.study import checks, config_files, digests, outputs
-from gibbsfield.study.config import PRESENTATION, Config, parse
+from gibbsfield.io.provenance import versions
+from gibbsfield.study import checks, config_files, digests, jobs, outputs
+from gibbsfield.study.config import Config, parse
 from gibbsfield.study.design import Design
 from gibbsfield.study.digests import digest
 from gibbsfield.study.named import Named
-from gibbsfield.study.scheduling import copied, costs, packing, public, reuse, sources
+from gibbsfield.study.scheduling import copied, costs, packing, public, sources
+from gibbsfield.study.scheduling.dataset_jobs import DatasetJobs
+from gibbsfield.study.scheduling.keys import StudyKeys
 from gibbsfield.study.scheduling.public import StoredDataset
 from gibbsfield.study.scheduling.run import (
     VERDICT,
     AnalysisFiles,
     CombinedFiles,
+    DatasetFiles,
     NamedFiles,
     Publication,
     Run,
     StudyFiles,
 )
-from gibbsfield.study.settings import SimulationSettings
 
 
 def resolve(entries: Mapping[str, Any], files: Sequence[Path], prefix: str = "") -> "Schedule":
@@ -54,10 +56,11 @@ class Schedule:
         self._appearances = checks.appearances(config, list(self.designs.values()), modules)
 
         total = sum(map(costs.study_seconds, self.designs.values()))
-        self._job_size = packing.JobSize(
+        job_size = packing.JobSize(
             config.chunk_seconds or packing.job_seconds(total),
             config.chunk_replicates or packing.JobSize.replicates,
         )
+        self._dataset_jobs = DatasetJobs(self.run, job_size)
         for design in self.designs.values():
             self._add_study(design)
         for analysis in config.analyses:
@@ -69,10 +72,7 @@ class Schedule:
 
     def pending(self, study: str) -> list[str]:
         """The chunks, and the theory for figures, that a study still lacks."""
-        files = self.run.studies[study]
-        needed = [*files.theory, *files.replicates, *files.for_figures]
-        stale = set(self.run.stale)
-        return [file for file in needed if file in stale or not (self._root / file).exists()]
+        return self.run.missing(self.run.studies[study].for_dataset)
 
     def _unkept_analyses(self) -> list[DataAnalysis]:
         """A kept analysis needs no data file."""
@@ -85,41 +85,29 @@ class Schedule:
     def _add_study(self, design: Design) -> None:
         study = design.study
         dataset = f"datasets/{study.name}.nc"
-        settings = _self_contained(design)
-        code = digests.code(sources.of_dataset(design))
-        # Library versions are not part of it, so that a dataset can be redrawn anywhere.
-        fingerprint = digest(settings, design.seed, code["digest"])
+        keys = StudyKeys(design)
         stored = self._read(dataset)
         is_kept = stored is not None and self._config.keep_datasets
-        is_current = stored is not None and stored.fingerprint == fingerprint
-        if not (is_kept or is_current) and self._add_copied_summary(design, dataset, fingerprint):
+        is_current = stored is not None and keys.are_met_by(stored)
+        if not (is_kept or is_current) and self._add_copied_summary(
+            design, dataset, keys.fingerprint
+        ):
             if stored:
                 self.run.to_set_aside.append(dataset)
             return
 
-        identity = self._identity(dataset, study.name, stored, fingerprint)
+        work = DatasetFiles(dataset)
+        if is_kept:
+            identity = self._identity(dataset, study.name, stored, keys.fingerprint)
+        else:
+            identity = [keys.fingerprint, self._dataset_jobs.add(keys, work, stored)]
         summary_code = digests.code(outputs.summary_sources(study.show))
         summary_key = digest(identity, study.show, summary_code["digest"])
         summary = f"originals/summarise/{study.name}/{summary_key}"
-        files = self._add_drawings(design, dataset, summary)
+        files = self._add_drawings(design, work, summary)
         files.summary_code = summary_code
         self.run.work[dataset] = self.run.work[summary] = costs.of_reading(design)
         self.run.publications[f"study_{study.name}"].files[copied.public_name(study.name)] = summary
-        if is_kept:
-            return
-
-        folder = self._add_chunks(design, files, settings)
-        whole = self._job_settings(settings, code)
-        self._add_figure_theory(design, files, folder, whole)
-        if is_current and self.pending(study.name):
-            # The dataset was copied here, or its chunks were deleted. It stands in for them.
-            files.theory = {}
-            files.replicates = {}
-            files.for_figures = []
-            return
-        files.settings = f"{folder}/dataset-{fingerprint}.json"
-        self.run.settings[files.settings] = whole | {"fingerprint": fingerprint}
-        self._replace_if_stale(dataset, stored, fingerprint, chunks=folder)
 
     def _add_copied_summary(self, design: Design, dataset: str, fingerprint: str) -> bool:
         """Draw a study from a summary that was copied here. Returns whether there is one to use."""
@@ -137,18 +125,18 @@ class Schedule:
         if not is_current:
             self._notice_kept(self._root / file)
         summary = f"originals/adopt/{name}/{digests.file_digest(self._root / file)}"
-        files = self._add_drawings(design, dataset, summary)
+        files = self._add_drawings(design, DatasetFiles(dataset), summary)
         files.copied_summary = file
         files.excerpt = copied.excerpt_name(name)
         return True
 
-    def _add_drawings(self, design: Design, dataset: str, summary: str) -> StudyFiles:
+    def _add_drawings(self, design: Design, work: DatasetFiles, summary: str) -> StudyFiles:
         study = design.study
         code = digests.code(sources.of_drawing(study.show, self._modules))
         appearance = self._appearances[study.name]
         key = digest(summary, study.show, appearance, code["digest"])
         files = self.run.studies[study.name] = StudyFiles(
-            dataset=dataset,
+            **vars(work),
             summary=summary,
             drawings=f"originals/draw/{study.name}/{key}",
             show=study.show,
@@ -159,49 +147,6 @@ class Schedule:
         self.run.work[files.drawings] = costs.of_drawing(len(study.show))
         self.run.publications[f"study_{study.name}"] = _publication(study.name, files)
         return files
-
-    def _add_chunks(self, design: Design, files: StudyFiles, settings: dict[str, Any]) -> str:
-        """Returns the study's folder under work/."""
-        study = design.study
-        simulated = {key: settings[key] for key in SimulationSettings.model_fields}
-        code = digests.code(sources.of_simulation(design))
-        libraries = [versions()[name] for name in NUMERICAL_LIBRARIES]
-        key = digest(simulated, design.seed, code["digest"], libraries)
-        folder = f"work/studies/{study.name}/{key}"
-        self.run.settings[f"{folder}/simulation.json"] = self._job_settings(simulated, code)
-
-        tolerance = [] if study.tolerance is None else [f"--tolerance={study.tolerance}"]
-        stages = [
-            (
-                reuse.theory,
-                f"theory/tolerance={study.tolerance or 'auto'}",
-                files.theory,
-                tolerance,
-            ),
-            (reuse.replicates, "replicates", files.replicates, []),
-        ]
-        for choose, place, jobs, options in stages:
-            there, new = choose(design, self._root / folder / place, self._job_size)
-            for name, chunk in sorted((there | new).items()):
-                file = f"{folder}/{place}/{name}"
-                jobs[file] = chunk.arguments() + options
-                self.run.work[file] = costs.of_chunk(design, chunk)
-                if name in new and (self._root / file).exists():  # It could not be read.
-                    self.run.stale.append(file)
-        return folder
-
-    def _add_figure_theory(
-        self, design: Design, files: StudyFiles, folder: str, whole: dict[str, Any]
-    ) -> None:
-        parts = outputs.extra_theory(design.study.show)
-        points = [(point.theta, point.sweep) for point in design.swept_points]
-        if len({line for _, line in points}) == len(points):  # No line has a gap to fill.
-            parts = [part for part in parts if part != "curves"]
-        if parts:
-            stem = f"{folder}/for_figures-{digest(points, parts, whole['code']['digest'])}"
-            files.for_figures = [f"{stem}.nc"]
-            self.run.settings[f"{stem}.json"] = whole | {"parts": parts}
-            self.run.work[f"{stem}.nc"] = costs.of_figure_theory(design, parts)
 
     def _add_analysis(self, analysis: DataAnalysis) -> None:
         name = analysis.name
@@ -230,9 +175,12 @@ class Schedule:
         if stored and self._config.keep_datasets:
             return
         files.settings = f"work/analyses/{name}/{fingerprint}/dataset-{fingerprint}.json"
+        for_job = jobs.settings_of(settings, self._config.seed, self._modules, code)
         more = {"fingerprint": fingerprint, "data": contents}
-        self.run.settings[files.settings] = self._job_settings(settings, code) | more
-        self._replace_if_stale(dataset, stored, fingerprint)
+        self.run.settings[files.settings] = for_job | more
+        if stored is None or stored.fingerprint != fingerprint:
+            self.run.stale.append(dataset)
+            self.run.to_set_aside += [dataset] if stored else []
 
     def _add_combined(self) -> None:
         run = self.run
@@ -267,14 +215,6 @@ class Schedule:
         self.run.named = NamedFiles(folder, read, settings, code)
         self.run.publications["named"] = Publication(dict.fromkeys(named.files(), folder))
 
-    def _job_settings(self, settings: dict[str, Any], code: dict[str, Any]) -> dict[str, Any]:
-        return {
-            "config": settings,
-            "seed": self._config.seed,
-            "modules": str(self._modules),
-            "code": digests.with_bytes(code),
-        }
-
     def _read(self, dataset: str) -> StoredDataset | None:
         stored = StoredDataset.read(self._root / dataset)
         if stored:
@@ -298,35 +238,9 @@ class Schedule:
     def _notice_kept(self, path: Path) -> None:
         self.run.notices.append(f"Out of date, and kept as keep_datasets asks: {path}")
 
-    def _replace_if_stale(
-        self,
-        dataset: str,
-        stored: StoredDataset | None,
-        fingerprint: str,
-        chunks: str | None = None,
-    ) -> None:
-        if stored and stored.fingerprint == fingerprint:
-            return
-        self.run.stale.append(dataset)
-        if stored is None:
-            return
-        if chunks and reuse.holds_dataset(self._root / chunks, stored.fingerprint, self._job_size):
-            self.run.to_remove.append(dataset)
-        else:  # It may be the only copy of a long run.
-            self.run.to_set_aside.append(dataset)
-
 
 def _dataset_of(analysis: DataAnalysis) -> str:
     return f"datasets/applications/{analysis.name}.nc"
-
-
-def _self_contained(design: Design) -> dict[str, Any]:
-    """What a dataset follows from, with the contents of any model file in the place of its name."""
-    settings = design.study.model_dump(mode="json", exclude=PRESENTATION)
-    for key, model in ("model", design.model), ("fit", design.fitted):
-        if isinstance(settings[key], str) and os.path.isfile(settings[key]):
-            settings[key] = model.describe()
-    return settings
 
 
 def _publication(study: str, files: StudyFiles) -> Publication:
