@@ -11,6 +11,7 @@ from contextlib import chdir, suppress
 from itertools import islice
 
 import pytest
+import xarray as xr
 from workflow.project import STUDY, Project, contents, jobs_of
 
 from gibbsfield.errors import InputError
@@ -52,6 +53,19 @@ def test_an_older_dataset_copied_in_with_its_config_is_drawn_and_not_simulated(c
     finished.run()
     assert finished.products() == clean[1].products()
     assert finished.chunks() == chunks
+
+
+@pytest.mark.parametrize("kept", ["work", "datasets"])
+def test_a_renamed_study_is_neither_simulated_nor_given_new_theory(finished, kept):
+    before = xr.load_dataset(finished.dataset)
+    shutil.rmtree(finished.results / ("datasets" if kept == "work" else "work"))
+    statistics = {f"new_{name}": f" {text} " for name, text in STUDY["statistics"].items()}
+    finished.config["studies"] = [STUDY | {"name": "new", "statistics": statistics, "level": 0.5}]
+    assert not finished.pending() & {"simulate", "theory", "figure_theory"}
+    finished.run("--until", "gather")
+    after = xr.load_dataset(finished.results / "datasets/new.nc")
+    assert after["estimate"].values.tobytes() == before["estimate"].values.tobytes()
+    assert (after["upper"].values < before["upper"].values).any()
 
 
 def test_two_study_folders_that_share_their_results_each_get_their_own(clean, finished):

@@ -12,6 +12,8 @@ from gibbsfield.study.jobs import OBJECTS_BETWEEN_COLLECTIONS
 from gibbsfield.study.scheduling.console import Progress
 from gibbsfield.study.scheduling.run import RUN_VARIABLE, VERDICT, Run, Work
 
+RULES_VERSION = 3  # as in gibbsfield.study.scaffold, which says when it rises
+
 
 def resolve_config():
     """Check the config and give each file its key, or stop with the exit status 2."""
@@ -23,7 +25,7 @@ def resolve_config():
     prefix = settings.default_storage_prefix if on_disk else ""
     files = workflow.overwrite_configfiles or workflow.configfiles
     try:
-        return resolve(config, files, prefix).run
+        return resolve(config, files, prefix, rules=RULES_VERSION).run
     except InputError as error:
         print(f"The config is refused.\n{error}", file=sys.stderr)
         sys.exit(2)

@@ -12,8 +12,8 @@ from gibbsfield import user_code
 from gibbsfield.study import archive
 from gibbsfield.study.canonical import Canonical, rearranged
 from gibbsfield.study.chunks import ChunkIndex, Range
-from gibbsfield.study.dataset import VARIABLES, stored_name
 from gibbsfield.study.contents import OF_EACH_SCENARIO, Column, own_theta_columns
+from gibbsfield.study.dataset import VARIABLES, stored_name
 from gibbsfield.study.parameters import Theta
 
 Piece = tuple[Range, Path, str]  # some replicates, their file, and the start of its entries' names

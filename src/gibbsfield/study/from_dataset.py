@@ -7,8 +7,8 @@ import numpy as np
 
 from gibbsfield import user_code
 from gibbsfield.study.canonical import Canonical, rearranged
-from gibbsfield.study.dataset import THEORY, stored_name
 from gibbsfield.study.contents import LIMITS, OF_EACH_SCENARIO, Column, own_theta_columns
+from gibbsfield.study.dataset import THEORY, stored_name
 
 _BY_THETA = ("replicates", "interval_replicates", "out_of_reach", *THEORY, *OF_EACH_SCENARIO)
 _OF_ITS_MAKING = ("versions", "caveat", "engine")

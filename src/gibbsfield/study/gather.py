@@ -20,11 +20,11 @@ from gibbsfield.model.local import total_span
 from gibbsfield.model.ranges import ranges
 from gibbsfield.study import figure_file, traits
 from gibbsfield.study.canonical import Canonical
+from gibbsfield.study.contents import LIMITS, PARTS, Column, Numbers
 from gibbsfield.study.dataset import VARIABLES, netcdf
 from gibbsfield.study.design import Design
 from gibbsfield.study.from_chunks import FromChunks
 from gibbsfield.study.from_dataset import FromDataset
-from gibbsfield.study.contents import LIMITS, PARTS, Column, Numbers
 from gibbsfield.study.parameters import label, vector
 
 # Replicates in one of netCDF's own chunks. The last is stored whole, so they are short.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gibbsfield.study import config_files, limit_fit, sizing
+from gibbsfield.study import config_files, limit_fit, scaffold, sizing
 from gibbsfield.study.design import Design
 from gibbsfield.study.scheduling import costs
 from gibbsfield.study.scheduling.schedule import Schedule, resolve
@@ -66,7 +66,8 @@ def plan(files: Sequence[Path], changes: dict[str, Any] | None = None) -> str:
     """Check what `snakemake --configfile FILES --config CHANGES` would run, and tabulate each
     study's jobs, time, disk and Monte Carlo error.
     """
-    schedule = resolve(config_files.merged(files) | (changes or {}), files)
+    entries = config_files.merged(files) | (changes or {})
+    schedule = resolve(entries, files, rules=scaffold.RULES_VERSION)
     parts = [_table(schedule), _NOTE] if schedule.designs else []
     if schedule.run.analyses:
         parts.append(

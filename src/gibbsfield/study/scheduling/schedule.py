@@ -10,7 +10,7 @@ from gibbsfield.analysis import data_analysis
 from gibbsfield.analysis.data_analysis import DataAnalysis
 from gibbsfield.errors import InputError
 from gibbsfield.io.provenance import versions
-from gibbsfield.study import checks, config_files, digests, jobs, outputs
+from gibbsfield.study import checks, config_files, digests, jobs, outputs, scaffold
 from gibbsfield.study.config import Config, parse
 from gibbsfield.study.design import Design
 from gibbsfield.study.digests import digest
@@ -31,10 +31,15 @@ from gibbsfield.study.scheduling.run import (
 )
 
 
-def resolve(entries: Mapping[str, Any], files: Sequence[Path], prefix: str = "") -> "Schedule":
+def resolve(
+    entries: Mapping[str, Any], files: Sequence[Path], prefix: str = "", rules: int = 0
+) -> "Schedule":
     """`entries` are the merged contents of the config `files`. Raises InputError for whatever a
-    job would refuse. `prefix` is where a storage provider keeps the results folder.
+    job would refuse. `prefix` is where a storage provider keeps the results folder, and `rules`
+    the version of the rules that will run.
     """
+    if rules != scaffold.RULES_VERSION:
+        raise InputError(scaffold.OTHER_RULES)
     for file in files:
         config_files.check_text(file)
     return Schedule(parse(entries), config_files.module_folder(files), prefix)
