@@ -100,7 +100,7 @@ def test_a_chain_that_is_absorbed_keeps_its_count_ratios():
     assert found.zero_transitions == "1→0"
     assert found.transition.values == pytest.approx(count_ratios(x, 2, 1))
     assert "count ratios" in found.advice.item()
-    assert efficient(found) == pytest.approx(x.mean(), abs=0.02)
+    assert np.isnan(efficient(found))  # No stationary chain is absorbed.
 
 
 def test_closed_classes_are_as_uncertain_as_their_number_of_sequences():

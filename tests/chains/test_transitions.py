@@ -156,6 +156,42 @@ def test_sequences_that_start_alike_get_the_count_ratios():
         found = gf.estimate("markov(3)", chosen, intervals=intervals, **options)
         assert found.transition_count.values.tolist() == counts.tolist()
         assert found.transition.values == pytest.approx(counts / totals)
-    assert "therefore the count ratios" in found.advice.item()
+    assert "are the count ratios" in found.advice.item()
     wilson = stats.binomtest(int(counts[1, 0]), int(totals[1, 0])).proportion_ci(method="wilson")
     assert found.transition_upper[1, 0] == pytest.approx(wilson.high)
+
+
+@pytest.mark.parametrize("model", ["markov(3)", "reversible(3)"])
+def test_a_panel_that_plainly_drifts_has_transitions_but_no_stationary_fit(model):
+    x = draw(REVERSIBLE, 3, np.random.default_rng(10), 20_000)
+    found = gf.estimate(model, x[x[:, 0] == 1], "x[0]==x[2]", pool=True)
+    # Four standard errors are two half widths.
+    assert (
+        abs(found.transition - REVERSIBLE) < found.transition_upper - found.transition_lower
+    ).all()
+    assert found.status == "no_solution"
+    assert found.value.isnull().values.ravel().tolist() == [False, True]
+    assert found.theta.isnull().all()
+    assert not found.not_rejected
+    assert "so no stationary model fits" in found.advice.item()
+
+
+def test_a_drift_that_the_test_misses_does_not_move_the_transitions():
+    """A fifth of the pairs from state 2 are left out, which must leave the other rows alone."""
+    x = draw(REVERSIBLE, 2, np.random.default_rng(11), 150)
+    fewer = x[(x[:, 0] != 2) | (np.arange(len(x)) % 5 > 0)]
+    whole, found = (gf.estimate("markov(3)", y, "x[0]", pool=True, bootstrap=0) for y in (x, fewer))
+    assert "drift" not in found.advice.item()
+    assert found.transition[:2].values == pytest.approx(whole.transition[:2].values)
+
+
+def test_a_panels_reversible_chain_has_the_greatest_conditional_likelihood():
+    x = draw(REVERSIBLE, 4, np.random.default_rng(12), 300)
+    found = gf.estimate("reversible(3)", x[x[:, 0] != 0], "x[0]", pool=True, bootstrap=0)
+    # The likelihood equations for symmetric weights, solved by iteration.
+    counts = found.transition_count.values
+    weights = np.ones((3, 3))
+    for _ in range(500):
+        per_weight = counts.sum(axis=1) / weights.sum(axis=1)
+        weights = (counts + counts.T) / np.add.outer(per_weight, per_weight)
+    assert found.transition.values == pytest.approx(weights / weights.sum(axis=1, keepdims=True))

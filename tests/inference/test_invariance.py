@@ -172,3 +172,21 @@ def test_an_interval_far_from_zero_changes_no_theory():
     for name in ("mean", "var_empirical"):
         error = np.hypot(right[f"{name}_error"], found[f"{name}_error"])
         assert abs(found[name] - right[name]) < 4 * error < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("model", "statistic", "potential"),
+    [
+        (gf.ising(), "x[0,0]*x[0,1] + x[0,0]*x[1,1]", "x[0,0]*x[0,1] + x[0,0]*x[1,0] - x[2,2]"),
+        (gf.markov(2), "x[0]==x[2]", "x[0]*x[1]"),
+        (gf.Model(gf.Interval(0, 1), ["x[0]", "x[0]*x[1]"]), "x[0]**3", "x[0]*x[1]"),
+    ],
+)
+def test_adding_potentials_to_a_statistic_leaves_its_p_value(model, statistic, potential):
+    field = gf.sample(model, [-0.3, 0.1], SHAPES[model.dim], seed=1).values[0]
+    field = np.where(np.random.default_rng(1).random(field.shape) < 0.2, np.nan, field)
+    plain, added = (
+        gf.estimate(model, field, f)["p_value"].item()
+        for f in (statistic, f"({statistic}) + 1000*({potential})")
+    )
+    assert added == pytest.approx(plain, rel=1e-3)

@@ -64,14 +64,17 @@ def sequences(random, count, length, stay, lag=1):
 
 @pytest.mark.parametrize(
     ("model", "theta", "shapes", "holes"),
-    [("ising", [0.05, 0.2], [(40, 40)] * 2, 0), ("second_order", [0.05, 0.1, 0.08], PLOTS, 0.2)],
+    [
+        ("ising", [0.05, 0.2], [(56, 56), (16, 16)], 0),
+        ("second_order", [0.05, 0.1, 0.08], PLOTS, 0.2),
+    ],
 )
 def test_alike_fields_are_rejected_at_the_level_and_covered(model, theta, shapes, holes):
     p_values, values, half = analyse(gf.ising(), DIAGONAL, surveys(model, [theta], shapes, holes))
     assert has_its_size(p_values)
     truth = gf.theory(model, theta, DIAGONAL, tolerance=1e-2)["mean"].item()
     assert near(abs(values - truth) < half, 0.95)
-    # Two fields' own spread alone would make it over four times the normal interval.
+    # Where one field is nearly all the data, the spread between two would make it four times that.
     assert np.median(half) < 1.4 * 1.96 * values.std()
 
 
@@ -81,6 +84,25 @@ def test_the_interval_covers_the_mean_of_a_population_of_unlike_plots():
     truth = np.mean([gf.theory("ising", theta, DIAGONAL)["mean"] for theta in thetas])
     assert near(abs(values - truth) < half, 0.95)
     assert (p_values < 0.05).mean() > 0.9
+
+
+def test_two_unlike_plots_cover_the_mean_of_their_population():
+    """Independent sites, in a share that varies between plots four times as much as by chance."""
+    random = np.random.default_rng(5)
+    shares = random.normal(0.5, 4 * 0.5 / 20, (RUNS, 2, 1, 1))
+    plots = np.where(random.random((RUNS, 2, 20, 20)) < shares, 1, -1)
+    _, values, half = analyse(gf.ising(), "x[0,0]", plots)
+    assert (abs(values) < half).mean() > 0.95 - 4 * np.sqrt(0.95 * 0.05 / RUNS)
+
+
+@pytest.mark.parametrize(
+    ("sides", "words"), [((20, 20), "two fields say little"), ((40, 8), "that field's law")]
+)
+def test_the_advice_says_what_few_fields_can_show(sides, words):
+    random = np.random.default_rng(6)
+    plots = [random.choice([-1, 1], (side, side)) for side in sides]
+    found = gf.estimate("ising", plots, DIAGONAL, pool=True, estimators=["empirical"])
+    assert words in found["advice"].item()
 
 
 @pytest.mark.parametrize(("stay", "lag", "holes"), [(0.85, 1, 0.15), (0.7, 2, 0)])

@@ -20,6 +20,7 @@ from gibbsfield.fitting.problem import DataProblem, EstimationProblem
 from gibbsfield.fitting.status import Status
 from gibbsfield.inference import advice
 from gibbsfield.inference.bootstrap import bootstrap as resample
+from gibbsfield.inference.drift import withhold_stationary_fits
 from gibbsfield.inference.estimator_set import Columns, EstimatorSet, Results, describe
 from gibbsfield.inference.pooling import own_means, pooling_test
 from gibbsfield.inference.thinning import SMOOTH, find_thinning
@@ -28,6 +29,7 @@ from gibbsfield.model.families import as_model
 from gibbsfield.model.local import Statistics, total_span
 from gibbsfield.model.model import Model
 from gibbsfield.windows.fields import Fields
+from gibbsfield.windows.pooled_stderr import site_shares
 
 _LEAST_BATCH = 24  # replicates from which a surrogate costs less than solving each
 _SMALL_WINDOW = 1024  # sites below which the normal intervals cover too seldom
@@ -43,7 +45,7 @@ _EXTRAS = {
     "p_pooled": "p-value of the test that the pooled fields share one law",
     "thinning": "for a single field with no fit, a thinning at which one was found, or 0",
     "advice": "what to report",
-    "not_rejected": "true if a test of the model ran, and no test rejected it or the pooling",
+    "not_rejected": "true if the fit is ok, a test of the model ran, and no test rejected",
 }
 
 
@@ -72,6 +74,7 @@ def estimate(
             own functions of a `Batch`.
         boundary: "infinite" or "periodic". By default what `sample` recorded, or "infinite".
         level: The intervals' coverage. The advice tests the model at one minus this.
+        seed: Seeds whatever is simulated.
         pool: Take `data` as several fields, of any shapes, under one θ. `p_pooled` then tests
             whether they are alike, and the empirical interval allows for their differences.
         intervals: False gives the values alone, which is several times faster.
@@ -81,6 +84,11 @@ def estimate(
         engine: "auto" or "monte_carlo".
         progress: Called with the replicates done and their total.
         settings: Passed to the estimators that take them.
+
+    Returns:
+        An xarray Dataset with `value`, `stderr`, `lower` and `upper` along `estimator` and
+        `statistic`, the fitted `theta`, the test's `p_value`, and `advice` on what to report.
+        docs/python.md lists every variable.
     """
     model = as_model(model)
     seed = whole_number("seed", seed, 0)
@@ -110,6 +118,7 @@ def estimate(
                 )
                 if alone:
                     _add_asymptotic_errors(estimator_set, results)
+            withhold_stationary_fits(estimator_set, results.columns)
             _store(results.columns, part, columns, len(observed))
             done += len(part)
             if progress:
@@ -190,6 +199,8 @@ def _add_advice(
     paragraphs = []
     if p_pooled < 1 - level:
         paragraphs.append(advice.on_unlike_fields(p_pooled, _own_values(problem, observed, fields)))
+    if fields.window.is_pooled and (remark := advice.on_few_fields(site_shares(fields.window))):
+        paragraphs.append(remark)
     if estimator_set.fit_place is not None:
         columns["advice"] = advice.advise(columns, list(problem.statistics), problem.in_span, level)
         paragraphs.insert(0, columns["advice"][0])

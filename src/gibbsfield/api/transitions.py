@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from gibbsfield.fitting.chains.law import ratios
 from gibbsfield.fitting.chains.tables import WordTables, drift_p_value
 from gibbsfield.fitting.chains.word_fit import DRIFT_LEVEL
+from gibbsfield.inference.conditional_fit import conditional_transitions
+from gibbsfield.inference.drift import P_DRIFT
 from gibbsfield.inference.estimator_set import Columns, EstimatorSet, Results
 from gibbsfield.inference.transitions import fitted_transitions
 from gibbsfield.model.model import Model
@@ -22,20 +25,16 @@ _LONG_NAMES = {
     "transition_upper": "upper confidence limit for the transition probability",
     "transition_count": "times that the next state was observed after the history",
 }
-_ZEROS_LONG_NAME = "the transitions to which the limiting fit gives probability 0"
+_ZEROS_LONG_NAME = "the transitions that have probability 0"
 _REMARK = "transition_remark"  # a column that ends up in the advice
 _RATIOS_REMARK = (
     " No stationary chain has just these words in these shares, so the transition probabilities "
     "are the count ratios, and the efficient values come from the nearest stationary chain."
 )
-_DRIFT = " The sequences drift from their first states to their last, so they are not stationary."
-_DRIFT_REMARK = _DRIFT + (
-    " The transition probabilities are therefore the count ratios, which hold however the "
-    "sequences start. Do not report θ̂ or the efficient values, which assume stationarity."
-)
-_SUBMODEL_DRIFT_REMARK = _DRIFT + (
-    " A submodel's fit assumes that they are. For the transition probabilities, fit the full "
-    "family, markov, which then gives the count ratios."
+_LIMIT_REMARK = " This is a limiting fit, in which some of θ is not finite."
+_ANY_START_REMARK = " The transition probabilities hold however the sequences start."
+_ANY_START_RATIOS_REMARK = (
+    " The transition probabilities are the count ratios, which hold however the sequences start."
 )
 # The lists of words in `_on_zeros`, each up to the end of its sentence or its count of others.
 _WORD_LIST = re.compile(r"(never occurs: |what follows )(.*?)(?= and [\d,]+ more|\.(?: |$))")
@@ -49,15 +48,26 @@ def transition_columns(estimator_set: EstimatorSet, results: Results) -> Columns
         return {}
     fit = results.replicates.fit
     level = estimator_set.level if results.replicates.intervals else None
-    remarks = np.full(len(fit.status), "", object)
+    fields = results.replicates.observed
+    counts = _word_counts(model.words, fields)
+    remarks = np.full(len(fields), "", object)
     for row, own in fit.word_fits.items():
         if own.shows_count_ratios:
-            remarks[row] = _DRIFT_REMARK if own.drifts else _RATIOS_REMARK
-    counts = _word_counts(model.words, results.replicates.observed)
-    if not model.words.is_full and len(counts) == 1 and drift_p_value(counts[0]) < DRIFT_LEVEL:
-        remarks[0] = _SUBMODEL_DRIFT_REMARK
-    columns = fitted_transitions(model, model.words, fit, level)
-    return columns | {"transition_count": counts, _REMARK: remarks, "moments": fit.moments}
+            remarks[row] = _ANY_START_RATIOS_REMARK if own.drifts else _RATIOS_REMARK
+    # The test is too slow for a batch, whose replicates are single sequences in any case.
+    is_tested = len(fields) == 1 and counts.any()
+    p_drift = np.full(len(fields), drift_p_value(counts[0]) if is_tested else np.nan)
+    # No test finds every drift that matters, so pooled sequences are never taken as stationary.
+    if is_tested and (fields.window.is_pooled or p_drift[0] < DRIFT_LEVEL):
+        start = np.where(fit.is_regular[0], fit.theta[0], np.nan)
+        columns = conditional_transitions(model, model.words, start, counts[0], level)
+        are_ratios = np.array_equal(np.nan_to_num(columns["transition"][0]), ratios(counts[0]))
+        if p_drift[0] < DRIFT_LEVEL or (are_ratios and not model.words.is_full):
+            remarks[0] = _ANY_START_RATIOS_REMARK if are_ratios else _ANY_START_REMARK
+    else:
+        columns = fitted_transitions(model, model.words, fit, level)
+    others = {"transition_count": counts, _REMARK: remarks, P_DRIFT: p_drift}
+    return columns | others | {"moments": fit.moments}
 
 
 def _word_counts(words: WordBasis, fields: Fields) -> np.ndarray:
@@ -69,7 +79,8 @@ def _word_counts(words: WordBasis, fields: Fields) -> np.ndarray:
 
 def take_transitions(columns: Columns) -> Columns:
     """Remove the transitions from the other columns, and return them."""
-    return {name: columns.pop(name) for name in (*_LONG_NAMES, _REMARK) if name in columns}
+    names = (*_LONG_NAMES, _REMARK, P_DRIFT)
+    return {name: columns.pop(name) for name in names if name in columns}
 
 
 def with_transitions(result: xr.Dataset, columns: Columns, model: Model) -> xr.Dataset:
@@ -89,6 +100,8 @@ def with_transitions(result: xr.Dataset, columns: Columns, model: Model) -> xr.D
         if name in columns
     }
     names, remarks = _zeros(words, columns["transition"])
+    is_limit = (result["status"].values == "ok") & ~np.isfinite(result["theta"].values).all(axis=1)
+    remarks[is_limit] = _LIMIT_REMARK + remarks[is_limit]
     variables["zero_transitions"] = "replicate", names, {"long_name": _ZEROS_LONG_NAME}
     if "advice" in result:
         result["advice"].values[:] += remarks + columns[_REMARK]
@@ -117,8 +130,8 @@ def _histories(words: WordBasis) -> np.ndarray:
 
 def _on_zeros(zeros: list[str], unknown: list[str]) -> str:
     remark = (
-        " This is a limiting fit, in which some of θ is not finite. It gives probability 0 to what "
-        f"never occurs: {_listed(zeros)}. The intervals say how rare that must be."
+        f" Probability 0 goes to what never occurs: {_listed(zeros)}. The intervals say how rare "
+        "that must be."
     )
     if unknown:
         remark += f" The data do not show what follows {_listed(unknown)}."

@@ -201,7 +201,7 @@ def _batch_advice(result: xr.Dataset) -> str:
     return (
         "Report the empirical intervals, which need no model. The efficient ones hold only if the "
         f"model is exact. Fits: {listed}. The model was tested and not rejected in {passed:,} of "
-        f"{result.sizes['replicate']:,} replicates."
+        f"the {statuses['ok']:,} replicates whose fit is ok."
     )
 
 

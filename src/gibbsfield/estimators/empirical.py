@@ -1,5 +1,7 @@
 """The average of each term over its placements. Its standard error assumes no model."""
 
+from functools import partial
+
 import numpy as np
 
 from gibbsfield.engines.theory_at_theta import Limit
@@ -11,8 +13,8 @@ from gibbsfield.model.smoothness import bounds
 from gibbsfield.windows.fields import Fields
 from gibbsfield.windows.series_stderr import spread
 
-# A pattern that never occurred may well be expected 3.7 times, which is two of these.
-_UNSEEN_OCCURRENCES = 1.9
+# The standard error of a count of 0. Its 95% interval then reaches Poisson's limit of 3.7.
+_UNSEEN_COUNT_STDERR = 1.9
 
 
 def _limit(asymptotics: Asymptotics) -> Limit:
@@ -36,14 +38,16 @@ def empirical(batch: Batch) -> Estimate:
     value = batch.observed.means(functions)
     if not batch.intervals:
         return Estimate(value)
-    stderr, dof = np.stack([_stderr(batch.observed, f) for f in functions], axis=2)
+    fields = batch.observed
+    placed = [[fields.window.placements(term.offsets) for term in f.terms] for f in functions]
+    stderr, dof = np.stack(list(map(partial(_stderr, fields), functions, placed)), axis=2)
     if not batch.reports_fit:
         return Estimate(value, stderr, dof)
     modelled = batch.fit.uncertainty
     never_varied = np.isnan(stderr)
     unseen = np.zeros(len(functions))
     if never_varied.any():
-        unseen = np.array([_unseen_stderr(batch.observed, f) for f in functions])
+        unseen = np.array(list(map(partial(_unseen_stderr, fields), functions, placed)))
     return Estimate(
         value,
         stderr=np.where(never_varied, np.maximum(modelled.empirical_stderr, unseen), stderr),
@@ -52,16 +56,18 @@ def empirical(batch: Batch) -> Estimate:
     )
 
 
-def _stderr(fields: Fields, function: LocalFunction) -> tuple[np.ndarray, np.ndarray]:
-    placed = [fields.window.placements(term.offsets) for term in function.terms]
+def _stderr(
+    fields: Fields, function: LocalFunction, placed: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """`placed` marks each term's placements."""
     support = np.logical_or.reduce(placed)
     return spread(fields, fields.deviations(function.terms), support, total_span([function]))
 
 
-def _unseen_stderr(fields: Fields, function: LocalFunction) -> float:
+def _unseen_stderr(fields: Fields, function: LocalFunction, placed: list[np.ndarray]) -> float:
     """The least that is right whatever the model says: that of isolated occurrences (Poisson)."""
     steps = [
-        np.ptp(bounds(term, fields.states)) / fields.window.placements(term.offsets).sum()
-        for term in function.terms
+        np.ptp(bounds(term, fields.states)) / placements.sum()
+        for term, placements in zip(function.terms, placed, strict=True)
     ]
-    return _UNSEEN_OCCURRENCES * max(steps)
+    return _UNSEEN_COUNT_STDERR * max(steps)

@@ -79,7 +79,7 @@ def bootstrap(
 def _refit(problem: EstimationProblem, fitter: ModelFitter, fields: Fields) -> tuple[_Refits, int]:
     """The refits, and how many of them failed."""
     fit = fitter(fields, problem.moments(fields))
-    p_values = specification_test(problem, fit, fields.means(problem.functions))
+    p_values = specification_test(problem, fields, fit)
     refits = _Refits(
         values=np.hstack([fit.theta, fit.value]),
         moments=fit.moments,

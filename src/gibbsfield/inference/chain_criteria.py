@@ -18,13 +18,13 @@ from gibbsfield.fitting.chains.law import WordChain, conditional_entropy, ratios
 from gibbsfield.fitting.chains.tables import WordTable, WordTables, drift_p_value
 from gibbsfield.fitting.chains.window_covariance import WindowCovariance, WindowOverlaps
 from gibbsfield.fitting.chains.word_fit import has_exact_variances
+from gibbsfield.inference.drift import PLAIN_DRIFT
 from gibbsfield.model.states import Values
 from gibbsfield.windows.fields import Fields
 
 # A large window with holes has its overlaps sampled, to this share of what the holes add.
 _SAMPLED_SITES = 2**16
 _SAMPLING_ERROR = 0.01
-_PLAIN_DRIFT = 1e-3  # a p-value so small that stationary sequences are hardly ever refused
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def check_stationary(field: Fields) -> None:
     if not field.window.placements(np.array([[0], [1]])).any():
         return
     pairs = WordTables(len(cast(Values, field.states)), 1).counts(field)[0]
-    if drift_p_value(pairs) < _PLAIN_DRIFT:
+    if drift_p_value(pairs) < PLAIN_DRIFT:
         raise InputError(
             "the sequences drift from their first states to their last, but a submodel's "
             "likelihood takes them to be stationary; compare only full families, such as "

@@ -142,8 +142,7 @@ class EstimatorSet:
         if self.fit_place is None:
             untested = np.full((len(replicates.observed), len(self.problem.functions)), np.nan)
             return {"p_value": untested, "p_joint": untested[:, 0]}
-        empirical = replicates.observed.means(self.problem.functions)
-        p_values = specification_test(self.problem, replicates.fit, empirical)
+        p_values = specification_test(self.problem, replicates.observed, replicates.fit)
         return {"p_value": p_values.each, "p_joint": p_values.joint}
 
 

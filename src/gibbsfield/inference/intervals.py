@@ -18,7 +18,18 @@ def value_limits(
     """The lower and upper limits, [2, …, statistic]. `parts` holds the `INTERVAL_PARTS`, and
     `ranges` the least and greatest value of each statistic.
     """
-    return _logit_interval(parts["centre"], _half_width(stderr, parts["dof"], level), *ranges)
+    value, dof = parts["centre"], parts["dof"]
+    low, high = ranges
+    sides = np.multiply.outer([-1, 1], stderr * _student_quantile(dof, level))
+    # Near an end of its range an estimate is skewed, and its standard error shrinks with it. So
+    # the interval is built on the logit scale of the range, if that is finite.
+    with np.errstate(all="ignore"):
+        share = (value - low) / (high - low)
+        slope = 1 / ((high - low) * share * (1 - share))
+        allowance = np.where(np.isfinite(dof), _half_a_clump(share, stderr * slope), 0)
+        log_odds = special.logit(share) + sides * slope + allowance
+        bent = low + (high - low) * special.expit(log_odds)
+    return np.where((share > 0) & (share < 1), bent, np.clip(value + sides, low, high))
 
 
 def theta_limits(theta: np.ndarray, stderr: np.ndarray, level: float) -> np.ndarray:
@@ -26,22 +37,18 @@ def theta_limits(theta: np.ndarray, stderr: np.ndarray, level: float) -> np.ndar
     return theta + np.multiply.outer([-1, 1], stderr * special.ndtri((1 + level) / 2))
 
 
-def _half_width(stderr: np.ndarray, dof: np.ndarray, level: float) -> np.ndarray:
-    """From Student's t, whose quantile is slow and so is found once for each `dof`."""
+def _student_quantile(dof: np.ndarray, level: float) -> np.ndarray:
+    """It is slow, and so is found once for each distinct `dof`."""
     distinct, places = np.unique(dof, return_inverse=True)
-    return stderr * special.stdtrit(distinct, (1 + level) / 2)[places].reshape(stderr.shape)
+    return special.stdtrit(distinct, (1 + level) / 2)[places].reshape(dof.shape)
 
 
-def _logit_interval(
-    value: np.ndarray, half: np.ndarray, low: np.ndarray, high: np.ndarray
-) -> np.ndarray:
-    """[2, …]: symmetric on the logit scale of the range from `low` to `high`, if that is finite.
+def _half_a_clump(share: np.ndarray, logit_stderr: np.ndarray) -> np.ndarray:
+    """What is added to the log odds of the two limits, where the data gave the standard error.
 
-    Near an end of its range an estimate is skewed, and its standard error shrinks with it.
+    A rare pattern comes in about 1/logit_stderr² clumps. Data that hold few or small ones
+    understate the mean and its error together, so the limit away from the nearer end allows for
+    half a clump more. That follows Fay and Kim's (2017) mid-p limit for weighted counts.
     """
-    sides = np.multiply.outer([-1, 1], half)
-    with np.errstate(all="ignore"):
-        share = (value - low) / (high - low)
-        log_odds = special.logit(share) + sides / ((high - low) * share * (1 - share))
-        bent = low + (high - low) * special.expit(log_odds)
-    return np.where((share > 0) & (share < 1), bent, np.clip(value + sides, low, high))
+    towards_middle = (1 - 2 * share) * np.log1p(logit_stderr**2 / 2)
+    return np.stack([np.minimum(towards_middle, 0), np.maximum(towards_middle, 0)])

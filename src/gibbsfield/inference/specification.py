@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from gibbsfield.fitting.model_fit import ModelFit
+from gibbsfield.fitting.model_fit import ModelFit, ModelFitter
 from gibbsfield.fitting.problem import EstimationProblem
+from gibbsfield.inference.reduced_statistics import reduced_problem
 from gibbsfield.linalg import diagonal
+from gibbsfield.windows.fields import Fields
 
 # Edges add variance. Under this share of the limit's, it can only be noise in the edge terms.
 _LEAST_SHARE_OF_LIMIT = 0.5
@@ -21,7 +23,12 @@ class PValues:
     joint: np.ndarray
 
 
-def specification_test(problem: EstimationProblem, fit: ModelFit, empirical: np.ndarray) -> PValues:
+def specification_test(problem: EstimationProblem, fields: Fields, fit: ModelFit) -> PValues:
+    """`fit` is the problem's fit to the fields."""
+    reduced = problem.shared(reduced_problem)
+    if reduced is not problem:
+        fit = reduced.shared(ModelFitter, fields.window)(fields, problem.moments(fields))
+    empirical = fields.means(reduced.functions)
     uncertainty = fit.uncertainty
     covariance = uncertainty.difference_covariance
     least = _LEAST_SHARE_OF_LIMIT * abs(uncertainty.difference_variance_asymptotic)
@@ -32,7 +39,7 @@ def specification_test(problem: EstimationProblem, fit: ModelFit, empirical: np.
     correlation = covariance / (stderr[:, :, None] * stderr[:, None])
     correlation = correlation[:, tested[:, None], tested]
     correlation[:, np.arange(len(tested)), np.arange(len(tested))] = 1
-    joint = _joint(z[:, tested], correlation, problem.shared(_rank))
+    joint = _joint(z[:, tested], correlation, reduced.shared(_rank))
     return PValues(2 * special.ndtr(-abs(z)), joint)
 
 

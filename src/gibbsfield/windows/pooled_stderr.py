@@ -9,14 +9,21 @@ import numpy as np
 
 from gibbsfield.windows.fields import Fields
 from gibbsfield.windows.near_pairs import near_pairs
+from gibbsfield.windows.window import Window
 
-# Under this there are in effect two fields, whose Student's quantile would be 6 to 13.
-_MIN_BETWEEN_DOF = 1.5
+# With more than this share of the sites in one field, the others' noise hides how fields differ.
+# The data are then in effect that one field.
+NEARLY_ALL = 0.9
 # A few fields can agree closely by chance. The variance is at least this share of what the
 # fluctuations inside them imply, which among six alike fields happens one time in 40.
 _MIN_SHARE_OF_WITHIN = 0.16
 # A truncated kernel can give a negative variance. This share of independent sites' stands in.
 _MIN_SHARE_OF_INDEPENDENT = 0.25
+
+
+def site_shares(window: Window) -> np.ndarray:
+    """Each pooled field's share of the observed sites."""
+    return window.field_sums(window.observed[None])[0] / window.sites
 
 
 def pooled_spread(
@@ -40,10 +47,10 @@ def _variance(
     if len(shares) == 1:
         return (within, within_dof) if within_dof else (np.nan, 0.0)
     between, between_dof = _between(sums - shares * sums.sum(), shares, within)
-    if between_dof >= _MIN_BETWEEN_DOF or within_dof < 1:
+    if site_shares(fields.window).max() <= NEARLY_ALL or within_dof < 1:
         return max(between, _MIN_SHARE_OF_WITHIN * within), between_dof
-    # Two fields say too little of their population. Only the excess of their difference over
-    # chance is charged to it, with Satterthwaite's degrees of freedom.
+    # The small fields pull the average away from the large one's mean as far as they differ from
+    # it. That excess over chance is added, with Satterthwaite's degrees of freedom.
     excess = max(between - within, 0)
     if not excess:
         return within, within_dof

@@ -4,6 +4,9 @@ An estimator's error is a sum of site contributions. Their projections on the K 
 patterns that are orthogonal to the constant have that sum's variance, and are nearly independent
 of it. Their mean square gives a t interval on K degrees of freedom. This is the series estimator
 of a long-run variance, here on a window of any outline.
+
+Where the contributions are correlated, even a smooth pattern has a little less variance than the
+constant. Each is credited with the share that an autoregression would leave it (prewhitening).
 """
 
 import numpy as np
@@ -22,6 +25,7 @@ _FIELD_RATE = 0.1
 _SHORT_CHAIN_CORRELATION = 3.0
 _SHORT_FIELD_CORRELATION = 0.65
 _NARROW_SPAN = 2  # a wider term is correlated with its own shifts, which cuts K as well
+_MAX_CORRELATION = 0.97  # the usual cap in prewhitening, which keeps the correction finite
 _RIDGE = 1e-8
 _TIE = 1e-9  # relative; patterns whose roughness differs by less are equally smooth
 
@@ -54,10 +58,37 @@ def _series_variance(
     short = _SHORT_CHAIN_CORRELATION if support.ndim == 1 else _SHORT_FIELD_CORRELATION
     share = (short / np.maximum(fields.correlation_lengths, short)).prod(axis=1)
     used = patterns.with_ties(np.maximum(patterns.wanted * share, _MIN_PATTERNS).astype(int))
-    cells = patterns.coarsen(contributions).reshape(len(fields), -1)
-    power = np.cumsum((cells @ patterns.basis).astype(float) ** 2, axis=1)
-    total = power[np.arange(len(fields)), used - 1]
-    return patterns.sites * total / patterns.norms[used - 1], used
+    is_used = (np.arange(len(patterns.norms)) < used[:, None]).astype(float)
+    cells = patterns.coarsen(contributions)
+    power = (cells.reshape(len(fields), -1) @ patterns.basis).astype(float) ** 2
+    expected = patterns.norms * patterns.shares_kept(cells, fields.window.periodic)
+    return patterns.sites * np.vecdot(power, is_used) / np.vecdot(expected, is_used), used
+
+
+def _adjacent_correlation(profiles: np.ndarray) -> np.ndarray:
+    """Of centred profiles[replicate, cell]. A negative one counts as 0, to be safe."""
+    squares = (profiles**2).sum(axis=1)
+    products = (profiles[:, :-1] * profiles[:, 1:]).sum(axis=1)
+    correlation = products / np.where(squares > 0, squares, np.inf)
+    return np.clip(correlation, 0, _MAX_CORRELATION)
+
+
+def _wave_variances(
+    correlation: np.ndarray, waves: np.ndarray, length: int, periodic: bool
+) -> np.ndarray:
+    """[replicate, wave]: the variance of an autoregression's projection on a cosine of unit length
+    with this many half waves. It is the spectral density, less what the ends cut off.
+    """
+    rho = correlation[:, None]
+    frequency = np.pi * waves / length
+    damping = 1 - 2 * rho * np.cos(frequency) + rho**2
+    density = (1 - rho**2) / damping
+    cut_off = 2 * rho * ((1 - rho) * np.cos(frequency / 2) / damping) ** 2
+    if periodic:  # An even wave closes up. An odd one jumps, which costs twice as much.
+        cut_off *= 2 * (waves % 2) * (1 + rho**length) / (1 - rho**length)
+    else:
+        cut_off *= 1 - (-1) ** waves * rho**length
+    return density - cut_off / np.where(waves > 0, length / 2, length)
 
 
 class _Patterns:
@@ -67,7 +98,7 @@ class _Patterns:
 
     Attributes:
         basis: [cell, pattern].
-        norms: The running sum of the patterns' squared lengths.
+        norms: The patterns' squared lengths.
     """
 
     def __init__(self, support: np.ndarray, span: np.ndarray) -> None:
@@ -78,14 +109,27 @@ class _Patterns:
         self._block = _block_sides(support.shape)
         weights = self.coarsen(support[None].view(np.uint8), np.float32)[0]
         most = int(np.clip(self.wanted, _MIN_PATTERNS, _MAX_PATTERNS))
-        cosines, roughness = _smoothest(weights, self._block, most + 1)
+        cosines, roughness, self._waves = _smoothest(weights, self._block, most + 1)
         self._roughness = roughness[1:]
+        self._lengths = [int(np.ptp(places)) + 1 for places in np.nonzero(weights)]
         # On an irregular outline the waves overlap. The ridge shrinks those that add nothing.
         gram = (cosines * weights.ravel()) @ cosines.T
         ridge = _RIDGE * self.sites * np.eye(len(gram))
         whiten = np.linalg.inv(np.linalg.cholesky(gram + ridge))[1:]
         self.basis = (whiten @ cosines).T.astype(np.float32)
-        self.norms = np.cumsum(((whiten @ gram) * whiten).sum(axis=1))
+        self.norms = ((whiten @ gram) * whiten).sum(axis=1)
+
+    def shares_kept(self, cells: np.ndarray, periodic: bool) -> np.ndarray:
+        """[replicate, pattern]: its variance over the constant's, if along each axis the
+        cells[replicate, …] follow an autoregression of order 1.
+        """
+        shares = np.ones((len(cells), len(self.norms)))
+        axes = list(range(cells.ndim))
+        for axis, waves, length in zip(axes[1:], self._waves, self._lengths, strict=True):
+            correlation = _adjacent_correlation(np.einsum(cells, axes, [0, axis]).astype(float))
+            variances = _wave_variances(correlation, np.arange(waves.max() + 1), length, periodic)
+            shares *= (variances / variances[:, :1])[:, waves[1:]]
+        return shares
 
     def with_ties(self, counts: np.ndarray) -> np.ndarray:
         """Each count of patterns, raised so that it takes in all that are as smooth as its last."""
@@ -107,9 +151,10 @@ def _block_sides(shape: tuple[int, ...]) -> np.ndarray:
     return block
 
 
-def _smoothest(weights: np.ndarray, block: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _smoothest(weights: np.ndarray, block: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
     """The `count` smoothest products of cosines and any that tie, [pattern, cell], with their
-    roughness. `weights` counts the contributing sites of each cell.
+    roughness and their half waves[axis, pattern]. `weights` counts the
+    contributing sites of each cell.
     """
     count = min(count, int(np.count_nonzero(weights)))
     along_axes = []
@@ -127,4 +172,4 @@ def _smoothest(weights: np.ndarray, block: np.ndarray, count: int) -> tuple[np.n
     patterns = np.ones((count, 1))
     for cosines, waves in zip(along_axes, chosen, strict=True):
         patterns = (patterns[:, :, None] * cosines[waves][:, None, :]).reshape(count, -1)
-    return patterns, ordered[:count]
+    return patterns, ordered[:count], np.array(chosen)
