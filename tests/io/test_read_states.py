@@ -7,6 +7,9 @@ from numpy.testing import assert_array_equal
 
 from gibbsfield.errors import InputError
 from gibbsfield.io.readers import read_fields
+from gibbsfield.io.readers.keywords import ReadingKeywords
+from gibbsfield.io.reading_options import ReadingOptions
+from gibbsfield.model.states import Interval
 
 
 @pytest.fixture(params=["npy", "txt"])
@@ -67,3 +70,11 @@ def test_types_are_compact_and_exact(read):
 def test_refusals(read, states, options, message):
     with pytest.raises(InputError, match=message):
         read([1, 0, 1], states, **options)
+
+
+def test_an_interval_stands_for_continuous_states(read):
+    assert_array_equal(read([0.25, nan, 1], Interval(0, 1)), [0.25, nan, 1])
+
+
+def test_a_type_checker_knows_each_option():
+    assert list(ReadingKeywords.__annotations__) == list(ReadingOptions.model_fields)

@@ -81,7 +81,11 @@ def test_netcdf_values_and_masks(tmp_path, dtype):
                 expected = filled(file["v"][:])
             # The library unpacks in the scale's own precision, which may be single.
             tolerance = 2e-7 if "scale_factor" in attrs else 0
-            assert_allclose(read(path), expected, rtol=tolerance, err_msg=f"{form} {attrs}")
+            # Its versions differ over unwritten bytes, which have their own tests below.
+            rows = slice(-1 if values.itemsize == 1 and "_FillValue" not in attrs else None)
+            assert_allclose(
+                read(path)[rows], expected[rows], rtol=tolerance, err_msg=f"{form} {attrs}"
+            )
 
 
 def test_a_label_is_not_lost_to_the_default_fill_of_bytes(tmp_path):
@@ -93,6 +97,29 @@ def test_a_label_is_not_lost_to_the_default_fill_of_bytes(tmp_path):
 def test_unwritten_bytes_are_unobserved_once_their_fill_is_named(tmp_path, dtype, fill):
     netcdf(path := tmp_path / "a.nc", BITS.astype(dtype))
     assert_array_equal(read(path, [0, 1], threshold=0.5, missing=fill), [*BITS, [nan] * 7])
+
+
+@pytest.mark.parametrize(("dtype", "fill"), [("uint8", 255), ("int8", -127)])
+def test_a_default_fill_far_from_the_measured_bytes_is_refused_until_explained(
+    tmp_path, dtype, fill
+):
+    def saved(**attrs):
+        cover = xr.DataArray(np.array([[0, 20, 100, fill]], dtype), attrs=attrs)
+        cover.to_netcdf(tmp_path / "a.nc")
+        return tmp_path / "a.nc"
+
+    with pytest.raises(InputError, match=f"--missing {fill}.*valid_range"):
+        read(saved(), [0, 1], threshold=50)
+    for gap in ({"missing_value": fill}, {"valid_range": [0, 100]}):
+        assert_array_equal(read(saved(**gap), [0, 1], threshold=50), [[0, 0, 1, nan]])
+    whole = saved(valid_range=[np.iinfo(dtype).min, np.iinfo(dtype).max])
+    assert_array_equal(read(whole, [0, 1], threshold=50), [[0, 0, 1, fill > 50]])
+
+
+@pytest.mark.parametrize("greys", [[0, 0, 255], [0, 128, 255], [90, 240, 255]])
+def test_white_in_an_image_of_bytes_is_a_measurement(tmp_path, greys):
+    xr.DataArray(np.array([greys], np.uint8)).to_netcdf(path := tmp_path / "a.nc")
+    assert_array_equal(read(path, [0, 1], threshold=250), [[0, 0, 1]])
 
 
 def test_netcdf_axes_go_by_name_and_a_part_of_a_torus_is_none(tmp_path):

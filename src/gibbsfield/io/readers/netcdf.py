@@ -1,7 +1,9 @@
 """netCDF files, such as those that `gibbsfield sample` writes."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import netCDF4
 import numpy as np
@@ -11,7 +13,7 @@ from gibbsfield.errors import InputError
 from gibbsfield.io.readers.grid import Grid, array_grid, check_replicates
 from gibbsfield.io.readers.packing import unpacked
 from gibbsfield.io.readers.reading import Reading
-from gibbsfield.io.readers.words import find, listing
+from gibbsfield.io.readers.words import find, listing, numbers
 from gibbsfield.model.observed import as_labelled, recorded_boundary
 
 
@@ -49,14 +51,43 @@ def _mask(path: Path, name: str, options: Reading) -> np.ndarray:
     """netCDF4's mask. xarray's leaves out default fill values and the valid range."""
     with netCDF4.Dataset(path.resolve()) as dataset:
         variable = dataset[name]
-        values = variable[...]
-        mask = np.ma.getmaskarray(values)
-        # Some versions mask a byte's default fill, 255 or -127, which may be a label in use.
-        if variable.dtype.itemsize == 1 and "_FillValue" not in variable.ncattrs():
-            fill = netCDF4.default_fillvals[variable.dtype.str[1:]]
-            if options.position(str(fill)) >= 0:
-                return mask & (np.ma.getdata(values) != fill)
+        mask = np.ma.getmaskarray(variable[...])
+        if variable.dtype.itemsize > 1 or "_FillValue" in variable.ncattrs():
+            return mask
+        # A byte's default fill, 255 or -127, may be a value in use. Only some versions mask it.
+        fill = netCDF4.default_fillvals[variable.dtype.str[1:]]
+        attrs = {key: variable.getncattr(key) for key in variable.ncattrs()}
+        variable.set_auto_maskandscale(False)
+        stored = variable[...]
+    is_fill = stored == fill
+    if _declared_absent(fill, attrs):
         return mask
+    if is_fill.any() and options.measured and not _settled(fill, attrs, options):
+        _refuse_if_apart(fill, stored[~mask & ~is_fill])
+    return mask & ~is_fill
+
+
+def _declared_absent(value: int, attrs: Mapping[str, Any]) -> bool:
+    limits = attrs.get("valid_min", value), attrs.get("valid_max", value)
+    low, high = attrs.get("valid_range", limits)
+    return not low <= value <= high or value in np.ravel(attrs.get("missing_value", []))
+
+
+def _settled(fill: int, attrs: Mapping[str, Any], options: Reading) -> bool:
+    """Whether the file or the options say what a byte's default fill means."""
+    in_file = {"valid_range", "valid_max" if fill > 0 else "valid_min", "_Unsigned"} & set(attrs)
+    return bool(in_file) or fill in numbers([*options.missing, *options.rescale])
+
+
+def _refuse_if_apart(fill: int, others: np.ndarray) -> None:
+    """Further from the other values than they spread, it is as likely a gap as a measurement."""
+    values = np.unique(others).astype(int)
+    if len(values) > 1 and abs(values - fill).min() > np.ptp(values):
+        raise InputError(
+            f"{fill} is what netCDF stores for a masked byte, and the other values lie between "
+            f"{values[0]} and {values[-1]}. If it means unobserved, give --missing {fill}. If it "
+            "is a measurement, give the variable a valid_range that holds it."
+        )
 
 
 def _variable(dataset: xr.Dataset, options: Reading) -> str:
