@@ -11,6 +11,7 @@ import yaml
 
 from gibbsfield.study.config import parse
 from gibbsfield.study.scheduling.schedule import Schedule
+from workflow import launcher
 
 ROOT = Path(__file__).parents[2]
 STUDY = {
@@ -53,23 +54,21 @@ class Project:
     def dataset(self):
         return self.results / "datasets/tiny.nc"
 
-    def command(self, *arguments, cores=1):
+    def arguments(self, *arguments, cores=1):
         (self.folder / "study.yaml").write_text(yaml.safe_dump(self.config, sort_keys=False))
-        snakemake = [sys.executable, "-m", "snakemake", *arguments, "-s", ROOT / "Snakefile"]
-        return [*snakemake, "--configfile", "study.yaml", "--cores", str(cores)]
+        files = ["-s", ROOT / "Snakefile", "--configfile", "study.yaml"]
+        return [*arguments, *files, "--cores", str(cores)]
 
-    def run(self, *arguments, cores=1, code=0, **options):
+    def command(self, *arguments, cores=1):
+        return [sys.executable, "-m", "snakemake", *self.arguments(*arguments, cores=cores)]
+
+    def run(self, *arguments, cores=1, code=0, largest_file=None):
         """Return what the run printed."""
-        done = subprocess.run(
-            self.command(*arguments, cores=cores),
-            cwd=self.folder,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            **options,
+        status, printed = launcher.snakemake(
+            self.arguments(*arguments, cores=cores), self.folder, largest_file
         )
-        assert done.returncode == code, done.stdout
-        return done.stdout
+        assert status == code, printed
+        return printed
 
     def gather(self, *arguments, **options):
         return self.run(*arguments, "--until", "gather", **options)

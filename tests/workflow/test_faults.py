@@ -1,7 +1,5 @@
 """After a fault, the documented restart gives the same bytes as a run without one."""
 
-import resource
-
 import pytest
 from workflow.project import jobs_of
 
@@ -22,9 +20,7 @@ def test_a_write_that_runs_out_of_room(finished, stage):
     finished.dataset.unlink()
     if stage == "simulate":
         chunk.unlink()
-    output = finished.gather(
-        code=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
-    )
+    output = finished.gather(code=1, largest_file=room)
     assert f"A job of the rule {stage} failed" in output
     assert "File too large" in output or "is the disk full?" in output
     assert "Traceback" not in output

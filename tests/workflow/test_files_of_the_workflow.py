@@ -15,6 +15,7 @@ from gibbsfield.study import config, scaffold, summary
 from gibbsfield.study.design import Design
 from gibbsfield.study.plan import plan
 from gibbsfield.study.simulation import Simulation
+from workflow import launcher
 
 
 def test_the_schema_is_that_of_the_config():
@@ -35,8 +36,7 @@ def test_snakefmt_has_nothing_to_change():
 
 def test_a_new_study_folder_passes_the_linter_and_is_never_overwritten(tmp_path):
     scaffold.init(tmp_path)
-    lint = [sys.executable, "-m", "snakemake", "--lint"]
-    printed = subprocess.run(lint, cwd=tmp_path, capture_output=True, text=True).stderr
+    _, printed = launcher.snakemake(["--lint"], tmp_path)
     # Both come of running the jobs in the Python that started Snakemake.
     assert set(re.findall(r"\* (.*):", printed)) == {
         "Specify a conda environment or container for each rule.",
