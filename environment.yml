@@ -13,7 +13,7 @@ dependencies:
   - numpy>=2.0
   - openpyxl>=3.1
   - opt_einsum>=3.3
-  - packaging>=24
+  - packaging>=24.1
   - pandas>=2.2.3
   - pillow>=10.1
   - pydantic>=2.10
