@@ -228,3 +228,4 @@ def compare(
 
 app.command()(study_commands.plan)
 app.command()(study_commands.init)
+app.command()(study_commands.export)
