@@ -3,9 +3,10 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from contextlib import chdir
+from contextlib import chdir, contextmanager
 from importlib.metadata import version
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -35,6 +36,13 @@ def spread(study):
     return figure, values.std()
 """
 CONFIG = [Path("study.yaml")]
+
+
+@contextmanager
+def inside(folder):
+    """As a process started there, with no other study's modules on its path."""
+    with chdir(folder), patch.object(sys, "path", list(sys.path)):
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +83,7 @@ def author(tmp_path_factory):
 @pytest.fixture(scope="module")
 def exported(author, tmp_path_factory):
     folder = tmp_path_factory.mktemp("exported")
-    with chdir(author.folder):
+    with inside(author.folder):
         supplement.export(folder, CONFIG, include=[Path("weight.txt")])
     return folder
 
@@ -86,7 +94,7 @@ def reader(exported, tmp_path):
 
 
 def schedule(folder, **changes):
-    with chdir(folder):
+    with inside(folder):
         return Schedule(parse(config_files.merged([Path("config.yaml")]) | changes))
 
 
@@ -165,7 +173,7 @@ def test_a_summary_that_was_made_here_does_not_replace_a_deleted_dataset(finishe
 def test_an_export_that_would_mislead_is_refused_and_leaves_nothing(
     author, tmp_path, changes, include, message
 ):
-    with chdir(author.folder), pytest.raises(InputError, match=message):
+    with inside(author.folder), pytest.raises(InputError, match=message):
         supplement.export(
             tmp_path / "out", CONFIG, copy.deepcopy(changes), list(map(Path, include))
         )
@@ -173,7 +181,7 @@ def test_an_export_that_would_mislead_is_refused_and_leaves_nothing(
 
 
 def test_a_folder_in_use_is_not_written_to(author, exported):
-    with chdir(author.folder), pytest.raises(InputError, match="is in use"):
+    with inside(author.folder), pytest.raises(InputError, match="is in use"):
         supplement.export(exported, CONFIG)
 
 

@@ -40,7 +40,8 @@ def export(
         scaffold.copy_files(own.files, folder)
         own.write_config(folder / "config.yaml")
         results.write(schedule.run, folder / inputs.RESULTS)
-        local_paths.refuse(folder, also=[Path(schedule.run.root), Path(schedule.run.modules)])
+        used = [Path(schedule.run.root), *files, *own.files.values()]
+        local_paths.refuse(folder, also=[path.absolute().parent for path in used])
         _write_software(folder, own.modules, reads_data=bool(schedule.run.analyses))
         _check_that_it_runs(folder)
 

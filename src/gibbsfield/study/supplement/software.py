@@ -57,7 +57,7 @@ def pinned(modules: Iterable[Path], extras: bool) -> list[str]:
     waiting = [(_NAME, extra) for extra in ["", *offered]]
     waiting += [(name, "") for package in imported for name in providers.get(package, [])]
     seen = set()
-    versions = {}
+    versions: dict[str, str] = {}
     while waiting:
         name, extra = waiting.pop()
         name = canonicalize_name(name)
