@@ -32,7 +32,7 @@ def export(
     if target.is_file() or target == Path.cwd() or (target.is_dir() and any(target.iterdir())):
         raise InputError(f"{target} is in use; choose a new or empty folder")
     entries = config_files.merged(files) | dict(changes or {})
-    schedule = resolve(entries, files)
+    schedule = resolve(entries, files, rules=scaffold.RULES_VERSION)
     results.check_finished(schedule.run, files)
     own = inputs.collect(entries, schedule, include)
 
