@@ -71,28 +71,50 @@ def _arm(state: Environment, legs: np.ndarray, k: int) -> np.ndarray:
 
 
 @helper
+def _through_vertex(
+    x: np.ndarray, chi: int, last: int, weights: np.ndarray, entries: np.ndarray, exits: np.ndarray
+) -> np.ndarray:
+    """Carry x[χ, two legs, last] to the vertex's other two legs. Case c comes in by the joint index
+    `entries[c]`, and leaves by `exits[c]`.
+    """
+    out = np.zeros(len(x))
+    for start in range(0, len(x), len(x) // chi):
+        for c in range(len(weights)):
+            source = np.uint64(start + entries[c] * last)
+            target = np.uint64(start + exits[c] * last)
+            weight = weights[c]
+            for i in range(np.uint64(last)):
+                out[target + i] += weight * x[source + i]
+    return out
+
+
+@helper
+def _joint(cases: np.ndarray, legs: np.ndarray, first: int, second: int) -> np.ndarray:
+    """Each case's index on two legs together."""
+    joint = np.empty(cases.shape[1], np.int64)
+    for c in range(len(joint)):
+        joint[c] = cases[first % 4, c] * legs[second % 4] + cases[second % 4, c]
+    return joint
+
+
+@helper
 def _quarters(
     state: Environment, weights: np.ndarray, cases: np.ndarray, legs: np.ndarray
-) -> np.ndarray:
+) -> list[np.ndarray]:
     """Each corner with its two sides and the vertex: [k][before, leg k + 2, after, leg k + 1]."""
     chi = state[0].shape[1]
-    quarters = np.zeros((4, chi * chi * legs[0] * legs[1]))
+    quarters = []
     for k in range(4):
-        here, along = legs[k], legs[(k + 1) % 4]
         outer = times(side(state, legs, k + 3), _arm(state, legs, k), chi)
-        for c in range(len(weights)):
-            source = (cases[(k + 3) % 4, c] * here + cases[k, c]) * chi
-            target = cases[(k + 2) % 4, c] * chi * along + cases[(k + 1) % 4, c]
-            for a in range(0, len(outer), len(outer) // chi):
-                for b in range(chi):
-                    amount = weights[c] * outer[np.uint64(a + source + b)]
-                    quarters[k, np.uint64(a + target + b * along)] += amount
+        entries, exits = _joint(cases, legs, k + 3, k), _joint(cases, legs, k + 2, k + 1)
+        quarter = _through_vertex(outer, chi, chi, weights, entries, exits)
+        quarters.append(swap(quarter, legs[(k + 1) % 4], chi, np.int64(1)))
     return quarters
 
 
 @helper
 def _cut(
-    quarters: np.ndarray,
+    quarters: list[np.ndarray],
     k: int,
     size: int,
     rank: int,
@@ -180,13 +202,8 @@ def ctmrg_step(
         corner = times(projectors[(k + 3) % 4][: keep * chi * here], quarters[k], chi * here)
         put(corners[k].ravel(), times(corner, into, chi * along))
         part = times(side(state, legs, k), into, chi)
-        moved = np.zeros(len(part))
-        for c in range(len(weights)):
-            source = (cases[k, c] * along + cases[(k + 1) % 4, c]) * keep
-            target = (cases[(k + 3) % 4, c] * here + cases[(k + 2) % 4, c]) * keep
-            for a in range(0, len(part), len(part) // chi):
-                for b in range(keep):
-                    moved[np.uint64(a + target + b)] += weights[c] * part[np.uint64(a + source + b)]
+        entries, exits = _joint(cases, legs, k, k + 1), _joint(cases, legs, k + 3, k + 2)
+        moved = _through_vertex(part, chi, keep, weights, entries, exits)
         put(sides[k], times(projectors[k][: keep * chi * along], moved, chi * along))
     return (corners, sides), spectrum[keep]
 

@@ -16,6 +16,8 @@ kernel = njit(cache=True, error_model="numpy")
 # Only kernels call these, and they compile faster without an entry from Python.
 _BARE: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 helper = njit(error_model="numpy", **_BARE)
+# A sum may be taken in any order, and so in the processor's vectors. NaN keeps its meaning.
+summing = njit(error_model="numpy", fastmath={"reassoc", "contract"}, **_BARE)
 
 
 @helper
@@ -48,10 +50,10 @@ def put(target: np.ndarray, x: np.ndarray) -> None:
         target[i] = x[i] * (1 / top)
 
 
-@helper
+@summing
 def dot(a: np.ndarray, b: np.ndarray) -> float:
     total = 0.0
-    for i in range(len(a)):
+    for i in range(np.uint64(len(a))):
         total += a[i] * b[i]
     return total
 
@@ -65,7 +67,7 @@ def orthonormal(rows: np.ndarray, size: int) -> np.ndarray:
             for other in range(0, first, size):
                 earlier = rows[other : other + size]
                 overlap = dot(row, earlier)
-                for i in range(size):
+                for i in range(np.uint64(size)):
                     row[i] -= overlap * earlier[i]
             length = np.sqrt(dot(row, row))
             for i in range(size):
