@@ -133,3 +133,15 @@ def test_a_wide_diagram_equals_its_table():
     total = "+".join(f"x[{i}]" for i in range(1, 17))
     term = as_function(f"2*max(x[0]*({total}), -x[3], 1 - x[7]*x[16])").terms[0]
     assert np.array_equal(table_of(term.diagram((1.0, -1.0)), 2), term.table((1.0, -1.0)))
+
+
+@pytest.mark.parametrize("states", [[-1, 1], [0, 1, 3]])
+def test_a_long_sum_inside_a_product_is_equivalent_to_its_summands(states):
+    others = [f"x[{i},{j}]" for i in (-1, 1, 2) for j in range(-2, 3)]
+    factored = f"x[0,0]**3*({' + '.join(others)})"
+    expanded = " + ".join(f"x[0,0]**3*{other}" for other in others)
+    assert equivalent(factored, expanded, states)
+    assert not equivalent(factored, f"{expanded} + 1e-6*x[0,0]*x[1,1]", states)
+    assert Model(states, [expanded]).span_weights(as_function(factored)) == pytest.approx([1])
+    with pytest.raises(InputError, match="not identifiable"):
+        Model(states, [expanded, factored])

@@ -41,7 +41,7 @@ def interactions(function: LocalFunction, states: Values) -> Interactions:
     wide_terms = []
     size = 0.0
     for term in function.terms:
-        expansion = _expand(term, states)
+        expansion = expand(term, states)
         if expansion is None:
             wide_terms.append(term)
             continue
@@ -56,7 +56,7 @@ def interactions(function: LocalFunction, states: Values) -> Interactions:
     return Interactions(constant, parts, tuple(wide_terms))
 
 
-def _expand(term: Term, states: Values) -> dict[Support, np.ndarray] | None:
+def expand(term: Term, states: Values) -> dict[Support, np.ndarray] | None:
     """The term's parts by their sites, or None if it is wide.
 
     Each site either holds the first state or contributes its difference from that. Branches that

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from gibbsfield.errors import InputError, LimitError
 from gibbsfield.model.expression import Offset, callables
+from gibbsfield.model.interactions import expand
 from gibbsfield.model.local import FunctionLike, LocalFunction, Term, as_function
 from gibbsfield.model.states import Interval, States, Values, as_states
 
@@ -47,20 +49,45 @@ def _is_wide(term: Term, values: Values) -> bool:
     return len(values) ** len(term.sites) > _MAX_PATTERNS or len(term.sites) > _MAX_SITES
 
 
+@lru_cache(maxsize=256)
+def _sparse_form(term: Term, states: States) -> Form | None:
+    """The vacuum form of a wide term that has few parts, as a long sum times one site has."""
+    if isinstance(states, Interval):
+        return None
+    try:
+        parts = expand(term, states)
+    except LimitError:  # it has no diagram
+        return None
+    if parts is None:
+        return None
+    form: Form = {}
+    for sites, values in parts.items():
+        if sites:
+            key = tuple(map(tuple, np.subtract(sites, sites[0]).tolist()))
+            form[key] = form.get(key, 0) + values.reshape((len(states) - 1,) * len(sites))
+    return form
+
+
 def coordinates(function: LocalFunction, states: States) -> Coordinates:
     """The entries of the vacuum form that are not zero.
 
-    A wide term is not expanded: it cancels only against its own multiples and shifts.
+    A wide term with many parts is not expanded: it cancels only against its multiples and shifts.
     """
     values = states.nodes(_NODES) if isinstance(states, Interval) else states
     wide = [term for term in function.terms if _is_wide(term, values)]
     tables = [(term.sites, term.table(values)) for term in function.terms if term not in wide]
     form = moebius(tables)
-    for term in wide:
-        unscaled = str(LocalFunction((Term(term.node),)).shifted([-i for i in term.sites[0]]))
-        key = unscaled, callables(term.node)  # Two callables may have the same name.
-        form[key] = form.get(key, 0) + np.array([term.factor])
     size = max((abs(table).max() for _, table in tables), default=0)
+    for term in wide:
+        parts = _sparse_form(term, states)
+        if parts is None:
+            unscaled = str(LocalFunction((Term(term.node),)).shifted([-i for i in term.sites[0]]))
+            # Two callables may have the same name.
+            parts = {(unscaled, callables(term.node)): np.array([term.factor])}
+        else:
+            size = max(size, abs(term.diagram(values).leaves).max())
+        for key, part in parts.items():
+            form[key] = form.get(key, 0) + part
     return {
         (key, place): part.item(place)
         for key, part in form.items()
