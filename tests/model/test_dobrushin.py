@@ -75,6 +75,19 @@ def test_continuous_gamma():
     assert model.gamma([0.5, 4]) == pytest.approx(1.25, abs=0.005)
 
 
+@pytest.mark.parametrize("turns", [1, 2, 3, 6])
+@pytest.mark.parametrize("coarse", [False, True])
+def test_a_periodic_pair_term_does_not_hide_between_the_levels_of_a_grid(turns, coarse):
+    """Multiplying every angle by a whole number keeps γ. A neighbour that turns about changes the
+    law most where the other three cancel.
+    """
+    pairs = f"cos({turns}*(x[0,0]-x[0,1])) + cos({turns}*(x[0,0]-x[1,0]))"
+    cliques = Model(Interval(0, 2 * np.pi), [pairs]).cliques
+    law = softmax(0.3 * np.cos((np.arange(1000) + 0.5) * np.pi / 500))
+    gamma = 4 * abs(law - np.roll(law, 500)).sum() / 2
+    assert cliques.influences(np.array([[0.3]]), coarse).sum() == pytest.approx(gamma, rel=0.01)
+
+
 def test_continuous_slopes_bound_the_change_in_a_law():
     """The total-variation bound of continuous draws rests on these."""
     model, theta = Model(Interval(0, 1), ["x[0]**3", "sin(5*x[0] - 2*x[1])"]), np.array([1, 0.8])

@@ -8,6 +8,7 @@ from numpy.polynomial import legendre
 
 from gibbsfield.errors import InputError
 from gibbsfield.model.conditional import softmax
+from gibbsfield.model.largest_change import largest_change
 from gibbsfield.model.local import LocalFunction, Term
 from gibbsfield.model.smoothness import is_opaque, is_smooth
 from gibbsfield.model.states import Interval
@@ -27,7 +28,11 @@ _LEVELS = (33, 7, 4, 3)
 _CELLS = 256
 _COARSE_CELLS = 64
 _SLOPE_CELLS = 128
-_SLOPE_LEVELS = 17  # of the neighbour that moves
+_SLOPE_LEVELS = 17  # of the neighbour that moves, at least
+_VISIBLE = 0.01  # a pair term's coefficients below this share of its largest hide no peak of γ
+_CLIMBS = 4  # from different starts, since a climb can end on a lower peak
+_FINE_LEVELS_A_DEGREE = 6  # of a neighbour that moves alone
+_SCATTERED_SETTINGS = 2048  # of the neighbours, which join a grid that is too coarse for the slopes
 _GRID_SLACK = 1.02  # a maximum over those grids can fall this far short of the supremum
 _RESOLVED = 1e-3  # a law that `NODES` nodes miss by more is too narrow for those cells too
 
@@ -159,22 +164,48 @@ class Cliques:
                         return count, error
         return count, error
 
-    def _laws(self, theta: np.ndarray, levels: int, cells: int) -> np.ndarray:
-        """Conditional laws on equal cells, for each combination of the neighbours' levels."""
+    @cached_property
+    def _pair_degree(self) -> int:
+        """How wavy the pair terms are: their degree in one site, without their faint parts."""
+        sizes = abs(self.pair[..., 1:, 1:])
+        visible = sizes > _VISIBLE * sizes.max(axis=(-2, -1), keepdims=True)
+        return 1 + int(np.argwhere(visible)[:, -2:].max(initial=0))
+
+    @property
+    def _fine_levels(self) -> int:
+        return max(_SLOPE_LEVELS, _FINE_LEVELS_A_DEGREE * self._pair_degree + 1)
+
+    def _energies(
+        self, theta: np.ndarray, levels: int, cells: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """On equal cells: a site's own energy, and what [neighbour, level] adds to it."""
         site, links = self.series(theta)
         order = len(site) - 1
         at = legendre.legvander((np.arange(cells) + 0.5) * 2 / cells - 1, order)
-        energy = at @ site
-        for link in links:
-            effect = legendre.legvander(np.linspace(-1, 1, levels), order) @ link.T @ at.T
+        of_levels = legendre.legvander(np.linspace(-1, 1, levels), order)
+        return at @ site, np.array([of_levels @ link.T @ at.T for link in links])
+
+    def _laws(self, theta: np.ndarray, levels: int, cells: int) -> np.ndarray:
+        """Conditional laws on equal cells, for each combination of the neighbours' levels."""
+        energy, effects = self._energies(theta, levels, cells)
+        for effect in effects:
             energy = energy[..., None, :] + effect
         return softmax(energy, -1)
 
+    def _scattered_laws(self, theta: np.ndarray, cells: int) -> np.ndarray:
+        """The same for fixed random combinations of finer levels."""
+        site, effects = self._energies(theta, self._fine_levels, cells)
+        shape = len(effects), _SCATTERED_SETTINGS
+        settings = np.random.default_rng(0).integers(self._fine_levels, size=shape)
+        return softmax(site + sum(map(np.ndarray.__getitem__, effects, settings)), -1)
+
     def influences(self, theta: np.ndarray, coarse: bool = False) -> np.ndarray:
-        """Return γ_t[row, neighbour], as a maximum over a grid of the neighbours' states."""
-        levels, cells = _LEVELS[self.dim - 1], _CELLS
+        """Return γ_t[row, neighbour]: the maximum over a grid of the neighbours' states, or what a
+        climb between its levels finds. A coarse one climbs only if the grid is too coarse.
+        """
+        levels, cells, climbs = _LEVELS[self.dim - 1], _CELLS, _CLIMBS
         if coarse:
-            levels, cells = levels // 2 + 1, _COARSE_CELLS
+            levels, cells, climbs = levels // 2 + 1, _COARSE_CELLS, 1
         result = np.zeros((len(theta), 2 * self.dim))
         for row, point in zip(result, theta, strict=True):
             laws = self._laws(point, levels, cells)
@@ -182,7 +213,14 @@ class Cliques:
                 along = np.moveaxis(laws, place, 0)
                 changes = (abs(along[i + 1 :] - along[i]).sum(-1).max() for i in range(levels - 1))
                 row[place] = max(changes) / 2
+            if not coarse or self._is_too_wavy_for(levels):
+                energies = self._energies(point, self._fine_levels, cells)
+                climbed = [largest_change(*energies, place, climbs) for place in range(len(row))]
+                np.maximum(row, climbed, out=row)
         return result
+
+    def _is_too_wavy_for(self, levels: int) -> bool:
+        return self._pair_degree >= levels
 
     def contracts(self, theta: np.ndarray) -> bool:
         """Whether the heat bath contracts in Wasserstein distance, so that there is one phase."""
@@ -203,9 +241,11 @@ class Cliques:
         theta = np.array(point)
         cells = _SLOPE_CELLS
         laws = self._laws(theta, _LEVELS[self.dim - 1], cells).reshape(-1, cells)
+        if self._is_too_wavy_for(_LEVELS[self.dim - 1]):
+            laws = np.vstack([laws, self._scattered_laws(theta, cells)])
         site, links = self.series(theta)
         at = legendre.legvander((np.arange(cells) + 0.5) * 2 / cells - 1, len(site) - 1)
-        levels = np.linspace(-1, 1, _SLOPE_LEVELS)
+        levels = np.linspace(-1, 1, self._fine_levels)
         tilt = 2 * legendre.legval(levels, legendre.legder(np.eye(len(site))))
         result = np.zeros((2, len(links)))
         for place, link in enumerate(links):
