@@ -75,7 +75,7 @@ class EstimationProblem:
         given = (part.name for part in fields(self) if part.init)
         return EstimationProblem(**{name: getattr(self, name) for name in given})
 
-    def slope_error(self) -> np.ndarray:
+    def largest_slope_error(self) -> np.ndarray:
         """For each E f, the largest error in its spread from any surrogate that is shared."""
         errors = [p.slope_error for p in self._shared.values() if isinstance(p, Interpolating)]
         return np.max([np.zeros(len(self.statistics)), *errors], axis=0)

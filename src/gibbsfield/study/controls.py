@@ -106,7 +106,9 @@ class Controls:
         smallest = max(_SMALLEST_TILE, model_range, int(total_span(singly).max()))
         self.tiles = self._large_enough(pilot.kept, smallest)
 
-        self.slope_error = np.where(pilot.is_inexact, window.sites**0.5 * problem.slope_error(), 0)
+        self.slope_error = np.where(
+            pilot.is_inexact, window.sites**0.5 * problem.largest_slope_error(), 0
+        )
 
     def __call__(self, fields: Fields) -> Columns:
         totals, shells = self._sums.products(fields, self.tiles)
