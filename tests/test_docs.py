@@ -55,8 +55,11 @@ def run(page):
     return names
 
 
+TUTORIAL = ROOT / "docs/tutorial.md"  # test_tutorial.py follows it
 PAGES = [
-    page for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]) if examples(page)
+    page
+    for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+    if examples(page) and page != TUTORIAL
 ]
 
 
