@@ -10,13 +10,13 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from gibbsfield.cli import main
+from workflow import launcher
 
 PAGE = Path(__file__).parents[1] / "docs/tutorial.md"
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.S | re.M)
@@ -42,7 +42,11 @@ def printed_by(command, capsys):
         printed = "".join(capsys.readouterr())
         assert not stop.value.code, printed
         return printed
-    done = subprocess.run(command, shell=True, capture_output=True, text=True)
+    if program == "snakemake":  # likewise
+        status, printed = launcher.snakemake(arguments, Path.cwd())
+        assert status == 0, printed
+        return printed
+    done = subprocess.run([program, *arguments], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
 
@@ -62,7 +66,6 @@ def follow(page, capsys):
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("COLUMNS", "100")
     return tmp_path
 
@@ -72,6 +75,7 @@ def test_the_tutorial_ends_in_a_paper_and_a_supplement(folder, capsys):
     follow(PAGE.read_text("utf-8"), capsys)
 
     assert (folder / "orchard/paper.pdf").read_bytes().startswith(b"%PDF")
+    assert "Overfull" not in (folder / "orchard/paper.log").read_text("latin-1")
     assert (folder / "supplement/methods.py").exists()
     # The page says that the reader's estimator lies between the other two.
     limits = pd.read_csv(folder / "orchard/results/tables/asymptotic_variance.csv")
