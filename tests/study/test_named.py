@@ -181,6 +181,7 @@ def test_what_can_be_known_is_refused_before_any_job(entries, cause):
         (rounded(12.34, 1.21), "compact", "12.3(1.2)"),
         (rounded(-2.5e-6, 1.2e-7), "brackets", "−2.50e−6 (0.12e−6)"),
         (rounded(0.9492, 0.0012, decimals=2), "plus_minus", "0.95 ± 0.01"),
+        (rounded(7.4e-4, 5.5e-4, largest=0.02), "compact", "0.00074(55)"),
         (rounded(0.26155), "plus_minus", "0.26155"),
         (rounded(1 / 3), "plus_minus", "0.3333"),
         (rounded(np.inf, np.nan), "plus_minus", "∞"),

@@ -12,6 +12,7 @@ _TYPED_DIGITS = 6  # a number with no more than these was likely typed in, and i
 _EXACT = 1e-7  # a smaller relative error is that of rounding, and is not shown
 _WHOLE = (1e4, 1e9)  # numbers of these sizes read better in full than with an exponent
 _PLAIN_POWERS = range(-3, 6)  # of ten, at which a value with an error needs no exponent
+_MOST_PLACES = 7  # of a smaller value that goes without one, so as to match the rest of its column
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,13 @@ class Rounded:
         return f"({both}){unit}" if unit else both
 
 
-def rounded(value: float, error: float = 0.0, decimals: int | None = None) -> Rounded:
-    """To the second digit of a standard error, or else to `decimals`. The value is not NaN."""
+def rounded(
+    value: float, error: float = 0.0, decimals: int | None = None, largest: float = 0.0
+) -> Rounded:
+    """To the second digit of a standard error, or else to `decimals`. The value is not NaN.
+
+    `largest` is the size of the largest number in its column.
+    """
     if not (math.isfinite(value) and math.isfinite(error)) or error <= _EXACT * abs(value):
         return _exact(value) if decimals is None else Rounded(f"{value:z.{decimals}f}")
     if decimals is not None:
@@ -70,7 +76,8 @@ def rounded(value: float, error: float = 0.0, decimals: int | None = None) -> Ro
         return Rounded(f"{value:z.{decimals}f}", f"{max(error, 10.0**-decimals):.{decimals}f}")
     last_digit = int(f"{error:.1e}".partition("e")[2]) - 1  # as a power of ten
     power = math.floor(math.log10(max(abs(value), error)))
-    if power in _PLAIN_POWERS:
+    is_among_plain = largest >= 10.0**_PLAIN_POWERS.start and last_digit >= -_MOST_PLACES
+    if power in _PLAIN_POWERS or (power < 0 and is_among_plain):
         power = 0
     places = max(0, power - last_digit)
     value_text, error_text = (f"{x / 10.0**power:z.{places}f}" for x in (value, error))

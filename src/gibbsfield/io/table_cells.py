@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 
 import numpy as np
@@ -60,10 +61,11 @@ def cells(
         sizes = frame[error_name].to_numpy(float, na_value=np.nan)
     is_apart = name not in errors or error_name in shown
     is_numerical = name in errors and error_name == _NUMERICAL_ERRORS.get(name)
-    to_digits = rounded_theory if is_numerical else rounded
     if name == "z" and decimals is None and frame[name].dtype.kind == "f" and name not in errors:
         decimals = _Z_DECIMALS
     scale = 100 if percent else 1
+    largest = scale * max((abs(value) for value in values if pd.notna(value)), default=0)
+    to_digits = rounded_theory if is_numerical else partial(rounded, largest=largest)
 
     def cell(value: float, error: float) -> Cell:
         if pd.isna(value):

@@ -1,6 +1,7 @@
 """Set named tables and numbers in LaTeX, and in Markdown."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from itertools import groupby
 
@@ -50,42 +51,36 @@ def _percent_in_heading(column: Column) -> Column:
 
 def _aligned(column: list[Cell], style: ErrorStyle) -> list[str]:
     """Line up the decimal points and the errors, by padding with invisible digits."""
-    numbers = [cell for cell in column if isinstance(cell, Rounded)]
-    if any(number.power for number in numbers):
+    numbers = {cell: _parts(cell, style) for cell in column if isinstance(cell, Rounded)}
+    if not numbers or any(number.power for number in numbers):
         return [as_latex(cell, style) for cell in column]
-
-    def parts(number: Rounded) -> list[str]:
-        """The whole part, the fraction, and all that shows the error."""
-        whole, point, fraction = number.value_alone().mathematics().partition(".")
-        shown = whole + point + fraction
-        return [whole, point + fraction, number.mathematics(style).removeprefix(shown)]
-
-    def padding(own: str, widest: str) -> str:
-        lacking = re.sub(r"\d", "0", widest)
-        if own and not lacking.startswith("."):  # an error, which lacks only some digits
-            lacking = "0" * (_digits(widest) - _digits(own)) + "." * (
-                ("." in widest) > ("." in own)
-            )
-        elif own:
-            lacking = lacking[len(own) :]
-        return rf"\phantom{{{{}}{lacking}}}" if lacking else ""
-
-    fraction = max((parts(number)[1] for number in numbers), key=len, default="")
-    error = max((parts(number)[2] for number in numbers), key=len, default="")
+    _, fractions, errors = zip(*numbers.values(), strict=True)
+    longest_fraction = max(fractions, key=len)
+    longest_error = max(errors, key=len)
 
     def padded(cell: Cell) -> str:
         if not isinstance(cell, Rounded):
             return as_latex(cell)
-        whole, own_fraction, own_error = parts(cell)
-        gap, end = padding(own_fraction, fraction), padding(own_error, error)
-        middle = own_error + gap if style == "compact" else gap + own_error
-        return f"${whole}{own_fraction}{middle}{end}$"
+        whole, fraction, error = numbers[cell]
+        gap = _padding(fraction, longest_fraction)
+        middle = error + gap if style == "compact" else gap + error
+        return f"${whole}{fraction}{middle}{_padding(error, longest_error)}$"
 
     return list(map(padded, column))
 
 
-def _digits(text: str) -> int:
-    return sum(map(str.isdigit, text))
+def _parts(number: Rounded, style: ErrorStyle) -> tuple[str, str, str]:
+    """The whole part, the fraction with its point, and all that shows the error."""
+    value = number.value_alone().mathematics()
+    whole, point, fraction = value.partition(".")
+    return whole, point + fraction, number.mathematics(style).removeprefix(value)
+
+
+def _padding(own: str, longest: str) -> str:
+    """Room for the characters that `own` lacks. All digits are equally wide."""
+    zeros, own_zeros = (re.sub(r"\d", "0", text) for text in (longest, own))
+    lacking = "".join((Counter(zeros) - Counter(own_zeros)).elements()) if own else zeros
+    return rf"\phantom{{{{}}{lacking}}}" if lacking else ""
 
 
 def _grouped(rows: list[tuple[str, ...]], columns: list[Column]) -> list[str]:
