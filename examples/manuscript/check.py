@@ -28,7 +28,8 @@ def claims() -> dict[str, bool]:
         "the gain does not wait for the limit": (efficient.gain > 1).all(),
         "T is biased in small windows": abs(small.bias) > 3 * small.bias_mcse,
         "its bias is well below its spread": abs(small.bias) < small.empirical_se / 2,
-        "the coupling is too low": coupling.bias_efficient[0] < -3 * coupling.bias_efficient_mcse[0],
+        "the coupling is too low": coupling.bias_efficient[0]
+        < -3 * coupling.bias_efficient_mcse[0],
         "it has the smaller RMSE": (coupling.rmse_efficient < coupling.rmse_pseudo).all(),
     }
 

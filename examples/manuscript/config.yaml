@@ -6,29 +6,30 @@ studies:
   - name: limits
     model: ising
     theta: {field: 0.2, coupling: [0, 0.04, 0.08, 0.12, 0.16, 0.2, 0.24]}
-    statistics: &statistics
+    statistics:
       diagonal: "x[0,0]*x[1,1]"
       plaquette: "x[0,0]*x[0,1]*x[1,0]*x[1,1]"
     estimators: [empirical, efficient]
-    precision: 0.01
+    precision: 0.02
     width: 500pt  # \textwidth
     show: [variance]
 
   - name: windows
     model: ising
-    theta: {field: 0.2, coupling: 0.16}
-    statistics: *statistics
+    theta: {field: 0.2, coupling: 0.12}
+    statistics: {diagonal: "x[0,0]*x[1,1]"}
     estimators: [empirical, efficient, pseudo]
-    sides: [8, 16, 32, 64]
-    replicates: 4000
+    sides: [12, 16, 24, 48]
+    replicates: 2048
     intervals: all
     check: false
-    show: []
+    show: [mse_ratio]
 
 style:
   width: 241pt  # \columnwidth
   font.family: cmr10  # Computer Modern, as in the text
   mathtext.fontset: cm
+  axes.formatter.use_mathtext: true
   font.size: 9
 
 labels:
@@ -57,6 +58,7 @@ tables:
     columns:
       [estimator, side, bias, empirical_se, model_se, relative_error, interval_length, coverage]
     percent: [relative_error, coverage]
+    digits: {bias: 4, empirical_se: 4, model_se: 4, interval_length: 4, coverage: 1}
     errors: compact
     labels:
       estimator: Estimator
@@ -99,7 +101,7 @@ numbers:
 
   smallSide: &small
     source: finite_windows
-    rows: {study: windows, statistic: diagonal, estimator: efficient, side: 8}
+    rows: {study: windows, statistic: diagonal, estimator: efficient, side: 12}
     column: side
   windowCoupling: {<<: *small, column: coupling}
   replicates: {<<: *small, column: replicates}
@@ -109,10 +111,9 @@ numbers:
   smallExcess: {<<: *small, column: relative_error, percent: true}
   smallCoverage: {<<: *small, column: coverage, percent: true, digits: 1}
   smallOutside: {<<: *small, column: outside}
-  smallMissing: {<<: *small, column: missing}
   largeSide: &large
     source: finite_windows
-    rows: {study: windows, statistic: diagonal, estimator: efficient, side: 64}
+    rows: {study: windows, statistic: diagonal, estimator: efficient, side: 48}
     column: side
   largeGain: {<<: *large, column: gain}
   largeCoverage: {<<: *large, column: coverage, percent: true, digits: 1}

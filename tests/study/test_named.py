@@ -55,9 +55,8 @@ def run(tmp_path):
 
 def visible(file):
     """The rows of a LaTeX table, without their padding."""
-    text = re.sub(
-        r"\\phantom\{\{\}[^}]*\}|\\multicolumn\{\d\}\{[@{}c]*c(@\{\})?\}", "", file.read_text()
-    )
+    text = re.sub(r"\\phantom\{\{\}[^}]*\}", "", file.read_text())
+    text = re.sub(r"\\multicolumn\{\d\}\{[@{}]*c(?:@\{\})?\}\{([^}]*)\}", r"\1", text)
     return [line.removesuffix(r" \\") for line in text.splitlines() if line.endswith(r"\\")]
 
 
@@ -78,7 +77,7 @@ def test_a_pivot_spreads_the_last_column_and_leaves_gaps_empty(run):
     entry = {"columns": ["study", "estimator", "coverage"], "pivot": "side", "order": "-side"}
     folder = run({"t": entry | {"percent": "coverage", "digits": 1, "errors": "brackets"}})
     assert visible(folder / "t.tex") == [
-        r"{} & {coverage (\%)}",
+        r" & coverage (\%)",
         "study & estimator & side = 32 & side = 16",
         r"a & empirical & $95.1\ (0.1)$ & $94.9\ (0.1)$",
         r" & mixed(weight=0.5) & -- & $94.0\ (0.1)$",

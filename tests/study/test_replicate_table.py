@@ -1,5 +1,8 @@
 """The long table of a study's replicates."""
 
+import re
+import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +11,9 @@ import pytest
 import xarray as xr
 
 from gibbsfield.errors import InputError
+from gibbsfield.study.presentation.tables import finite_windows
 from gibbsfield.study.replicate_table import tidy
+from gibbsfield.study.summary import load, summarise
 
 STORED = Path(__file__).parent / "datasets"
 KEYS = ["theta", "side", "replicate", "estimator", "statistic"]
@@ -80,3 +85,22 @@ def test_what_is_no_dataset_is_named(padded, tmp_path):
         tidy(padded.estimate)
     with pytest.raises(InputError, match="cannot be read"):
         tidy(tmp_path / "absent.nc")
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
+def test_the_manuals_recipe_in_r_gives_the_tables_measures(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/tables.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    Path("results/datasets").mkdir(parents=True)
+    dataset = shutil.copy(STORED / "format-2.nc", "results/datasets/ising.nc")
+    exec("".join(re.findall(r"^```py\n(.*?)^```", page, re.S | re.M)), {})
+    recipe = re.findall(r"^```r\n(.*?)^```", page, re.S | re.M)[0]
+    Path("recipe.R").write_text(f'write.csv({{{recipe}}}, "found.csv")')
+    subprocess.run(["Rscript", "recipe.R"], check=True)
+
+    found = pd.read_csv("found.csv").sort_values(["coupling", "side"], kind="stable")
+    found = found.sort_values("estimator", kind="stable")
+    summarise(dataset, "summary.nc", [])
+    expected = finite_windows(load("summary.nc")).sort_values("estimator", kind="stable")
+    measures = ["bias", "empirical_se", "model_se", "coverage"]
+    np.testing.assert_allclose(found[measures], expected[measures])

@@ -111,15 +111,23 @@ def _header(columns: list[Column]) -> list[str]:
         for path, group in groupby(path[:level] for path in paths):
             span = len(list(group))
             last = first + span - 1
-            # The table has no margin on its outer edges.
-            left, right = first > 1, last < len(paths)
-            form = ("" if left else "@{}") + "c" + ("" if right else "@{}")
-            texts.append(rf"\multicolumn{{{span}}}{{{form}}}{{{markup_latex(path[-1])}}}")
+            texts.append(_centred(path[-1], first, last, len(columns)))
             if path[-1]:
-                rules += rf"\cmidrule({'l' * left}{'r' * right}){{{first}-{last}}}"
+                trimmed = "l" * (first > 1) + "r" * (last < len(columns))
+                rules += rf"\cmidrule({trimmed}){{{first}-{last}}}"
             first = last + 1
         lines += [_line(texts), rules]
-    return [*lines, _line([markup_latex(path[-1]) for path in paths])]
+    lowest = [
+        markup_latex(path[-1]) if column.is_text else _centred(path[-1], place, place, len(columns))
+        for place, (path, column) in enumerate(zip(paths, columns, strict=True), start=1)
+    ]
+    return [*lines, _line(lowest)]
+
+
+def _centred(markup: str, first: int, last: int, columns: int) -> str:
+    """A heading over some columns. The table has no margin on its outer edges."""
+    form = "@{}" * (first == 1) + "c" + "@{}" * (last == columns)
+    return rf"\multicolumn{{{last - first + 1}}}{{{form}}}{{{markup_latex(markup)}}}"
 
 
 def _has_lone_measure(columns: list[Column]) -> bool:
