@@ -24,7 +24,7 @@ _Z_DECIMALS = 2
 
 
 def is_text(column: pd.Series) -> bool:
-    return not pd.api.types.is_numeric_dtype(column)
+    return column.dtype.kind not in "biuf"
 
 
 def error_columns(frame: pd.DataFrame) -> dict[str, str]:
