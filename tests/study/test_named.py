@@ -88,6 +88,11 @@ def test_a_pivot_spreads_the_last_column_and_leaves_gaps_empty(run):
     assert table.coverage_16.tolist() == [0.94919, 0.9403, 0.95]
 
 
+def test_a_pivot_may_leave_one_line(run):
+    entry = {"rows": {"study": "a", "estimator": "empirical"}, "columns": "gain", "pivot": "side"}
+    assert visible(run({"t": entry}) / "t.tex") == ["gain", "side = 16 & side = 32", "$1$ & $1$"]
+
+
 def test_a_pivot_of_shuffled_rows_is_pandas_own(run, tmp_path):
     random = np.random.default_rng(0)
     cases = pd.MultiIndex.from_product([range(4), list("xyz"), [0.1, 0.25]], names=["i", "j", "k"])

@@ -55,7 +55,9 @@ def table(frame: pd.DataFrame, entry: NamedTable, named: Named) -> list[Column]:
     errors = error_columns(rows)
     shown = entry.columns or [name for name in rows if name not in errors.values()]
     fixed, spread = _fixed_and_spread(shown, entry.pivot)
-    rows = selection.in_order(rows, entry, fixed).reset_index(drop=True)
+    across = [term for term in entry.order if term.removeprefix("-") in entry.pivot]
+    down = [term for term in entry.order if term not in across]
+    rows = selection.in_order(rows, entry, down, fixed).reset_index(drop=True)
     looks = selection.appearances(rows, entry, named)
     common = Appearance(labels=named.labels | in_common(looks))
     columns = {name: _column(rows, name, entry, shown, looks, common) for name in fixed + spread}
@@ -66,8 +68,7 @@ def table(frame: pd.DataFrame, entry: NamedTable, named: Named) -> list[Column]:
     line = _groups(rows, fixed)
     first_rows = pd.Series(rows.index).groupby(line).first().tolist()
     laid_out = [_taken(columns[name], first_rows) for name in fixed]
-    by_pivot = entry.model_copy(update={"order": _order_of(entry, entry.pivot)})
-    pivoted = selection.in_order(rows, by_pivot, entry.pivot)
+    pivoted = selection.in_order(rows, entry, across, entry.pivot)
     for _, group in pivoted.groupby(_groups(pivoted, entry.pivot)):
         lines = line[group.index]
         if len(set(lines)) < len(lines):
@@ -98,10 +99,6 @@ def _fixed_and_spread(shown: list[str], pivot: list[str]) -> tuple[list[str], li
     place = min((shown.index(name) for name in pivot if name in shown), default=len(others))
     place = min(place, len(others) - 1)
     return others[:place], others[place:]
-
-
-def _order_of(entry: NamedTable, names: list[str]) -> list[str]:
-    return [term for term in entry.order if term.removeprefix("-") in names]
 
 
 def _groups(rows: pd.DataFrame, names: list[str]) -> np.ndarray:

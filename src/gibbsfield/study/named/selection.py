@@ -74,10 +74,12 @@ def differences(rows: pd.DataFrame) -> str:
     return f"they differ in {'; '.join(words)}" if words else "they are all alike"
 
 
-def in_order(frame: pd.DataFrame, table: NamedTable, columns: list[str]) -> pd.DataFrame:
+def in_order(
+    frame: pd.DataFrame, table: NamedTable, order: list[str], columns: list[str]
+) -> pd.DataFrame:
     """Sort by `order`, and then by `columns`: values come as `rows` lists them, or as they came."""
     keys = []
-    for term in table.order:
+    for term in order:
         column = frame[term.removeprefix("-")]
         values = column.astype("string").str.casefold() if is_text(column) else column
         keys.append(values.rank(ascending=not term.startswith("-"), na_option="bottom"))
@@ -85,7 +87,7 @@ def in_order(frame: pd.DataFrame, table: NamedTable, columns: list[str]) -> pd.D
         if name in table.rows:
             keys.append(np.argmax([_matches(frame[name], x) for x in table.rows[name]], axis=0))
         keys.append(pd.factorize(frame[name], use_na_sentinel=False)[0])
-    return frame.iloc[np.lexsort(keys[::-1])]
+    return frame.iloc[np.lexsort(keys[::-1])] if keys else frame
 
 
 def appearances(rows: pd.DataFrame, entry: Selection, named: Named) -> list[Appearance]:
