@@ -10,7 +10,8 @@ studies:
       diagonal: "x[0,0]*x[1,1]"
       plaquette: "x[0,0]*x[0,1]*x[1,0]*x[1,1]"
     estimators: [empirical, efficient]
-    precision: 0.02
+    sides: [16, 48, 256]
+    precision: 0.01
     width: 500pt  # \textwidth
     show: [variance]
 
@@ -23,7 +24,7 @@ studies:
     replicates: 2048
     intervals: all
     check: false
-    show: [mse_ratio]
+    show: [convergence]
 
 style:
   width: 241pt  # \columnwidth
@@ -37,6 +38,11 @@ labels:
   coupling: '$\beta$'
   side: '$L$'
   gamma: '$\gamma$'
+  limit_variance: 'Limit of $|V|\,\mathrm{Var}$'
+  relative_variance: '$|V|\,\mathrm{Var}$ over its limit'
+  ratio: Ratio
+  theory: Theory
+  simulated: Simulated
   diagonal: Diagonal
   plaquette: Plaquette
   empirical: Empirical
@@ -51,7 +57,6 @@ tables:
     pivot: estimator
     errors: compact
     digits: {coupling: 2, theory: 3, simulated: 3}
-    labels: {theory: Theory, simulated: Simulated}
   intervals:
     source: finite_windows
     rows: {study: windows, statistic: diagonal, estimator: [empirical, efficient]}
