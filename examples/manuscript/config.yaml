@@ -41,8 +41,6 @@ labels:
   limit_variance: 'Limit of $|V|\,\mathrm{Var}$'
   relative_variance: '$|V|\,\mathrm{Var}$ over its limit'
   ratio: Ratio
-  theory: Theory
-  simulated: Simulated
   diagonal: Diagonal
   plaquette: Plaquette
   empirical: Empirical
@@ -57,6 +55,7 @@ tables:
     pivot: estimator
     errors: compact
     digits: {coupling: 2, theory: 3, simulated: 3}
+    labels: {theory: Theory, simulated: Simulated}
   intervals:
     source: finite_windows
     rows: {study: windows, statistic: diagonal, estimator: [empirical, efficient]}

@@ -55,7 +55,7 @@ def run(tmp_path):
 
 def visible(file):
     """The rows of a LaTeX table, without their padding."""
-    text = re.sub(r"\\phantom\{\{\}[^}]*\}", "", file.read_text())
+    text = re.sub(r"\\phantom\{(\{\})?[^}]*\}", "", file.read_text())
     text = re.sub(r"\\multicolumn\{\d\}\{[@{}]*c(?:@\{\})?\}\{([^}]*)\}", r"\1", text)
     return [line.removesuffix(r" \\") for line in text.splitlines() if line.endswith(r"\\")]
 

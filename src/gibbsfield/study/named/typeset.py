@@ -32,7 +32,7 @@ def latex_table(columns: list[Column], style: ErrorStyle) -> str:
     body = _grouped(rows, columns)
     if len(body) > PAGE:  # A name must not be left behind on an earlier page.
         body = list(map(_line, rows))
-    alignment = "".join("l" if column.is_text else "r" for column in columns)
+    alignment = "".join("l" if column.is_text else "c" for column in columns)
     packages = "booktabs,longtable" if len(body) > PAGE else "booktabs"
     table = "\n".join(booktabs(f"@{{}}{alignment}@{{}}", _header(columns), body))
     return f"% Needs \\usepackage{{{packages}}}.\n{table}%\n"
@@ -51,20 +51,24 @@ def _percent_in_heading(column: Column) -> Column:
 
 def _aligned(column: list[Cell], style: ErrorStyle) -> list[str]:
     """Line up the decimal points and the errors, by padding with invisible digits."""
-    numbers = {cell: _parts(cell, style) for cell in column if isinstance(cell, Rounded)}
+    finite = [cell for cell in column if isinstance(cell, Rounded) and "inf" not in cell.value]
+    numbers = {cell: _parts(cell, style) for cell in finite}
     if not numbers or any(number.power for number in numbers):
         return [as_latex(cell, style) for cell in column]
-    _, fractions, errors = zip(*numbers.values(), strict=True)
+    wholes, fractions, errors = zip(*numbers.values(), strict=True)
+    # A minus sign is wider than a digit.
+    widest_whole = max(wholes, key=lambda whole: (len(whole), whole.startswith("-")))
     longest_fraction = max(fractions, key=len)
     longest_error = max(errors, key=len)
 
     def padded(cell: Cell) -> str:
-        if not isinstance(cell, Rounded):
+        if not isinstance(cell, Rounded) or cell not in numbers:
             return as_latex(cell)
         whole, fraction, error = numbers[cell]
         gap = _padding(fraction, longest_fraction)
+        end = _padding(error, longest_error)
         middle = error + gap if style == "compact" else gap + error
-        return f"${whole}{fraction}{middle}{_padding(error, longest_error)}$"
+        return f"{_indent(whole, widest_whole)}${whole}{fraction}{middle}{end}$"
 
     return list(map(padded, column))
 
@@ -74,6 +78,14 @@ def _parts(number: Rounded, style: ErrorStyle) -> tuple[str, str, str]:
     value = number.value_alone().mathematics()
     whole, point, fraction = value.partition(".")
     return whole, point + fraction, number.mathematics(style).removeprefix(value)
+
+
+def _indent(whole: str, widest: str) -> str:
+    """Room before a number. Within its mathematics, it would turn a minus into a subtraction."""
+    lacking = re.sub(r"\d", "0", widest)[: len(widest) - len(whole)]
+    if whole.startswith("-"):
+        lacking = lacking.replace("-", "0")
+    return rf"\phantom{{${lacking}$}}" if lacking else ""
 
 
 def _padding(own: str, longest: str) -> str:
@@ -117,11 +129,7 @@ def _header(columns: list[Column]) -> list[str]:
                 rules += rf"\cmidrule({trimmed}){{{first}-{last}}}"
             first = last + 1
         lines += [_line(texts), rules]
-    lowest = [
-        markup_latex(path[-1]) if column.is_text else _centred(path[-1], place, place, len(columns))
-        for place, (path, column) in enumerate(zip(paths, columns, strict=True), start=1)
-    ]
-    return [*lines, _line(lowest)]
+    return [*lines, _line([markup_latex(path[-1]) for path in paths])]
 
 
 def _centred(markup: str, first: int, last: int, columns: int) -> str:
