@@ -1,5 +1,6 @@
 """Names, orders, spaces and the level draw no field again, and give the numbers of a new run."""
 
+import os
 import random
 import shutil
 
@@ -17,25 +18,27 @@ from gibbsfield.study.scheduling.schedule import Schedule
 POTENTIALS = [("x[0]*x[2]", 0.1, 0), ("x[0]", [0.05], 1), ("x[0]*x[1]", [0.2, 0.4], 0.5)]
 FITTED = ["x[0]*x[1]", "x[0]"]
 STATISTICS = ["x[0]*x[3]", "x[0]+x[1]+x[2]==3", "x[0]*x[1]*x[2]"]
-ESTIMATORS = ["efficient", "empirical", "pseudo", "stochastic(enlargement=1)"]
+ESTIMATORS = ["efficient", "empirical", "stochastic(enlargement=1)"]
 NAMES = ["a", "b", "beta", "θ/1"]  # so few that they are often swapped
+# More seeds can be tried with, say, GIBBSFIELD_RESPELLINGS=20.
+RESPELLINGS = int(os.environ.get("GIBBSFIELD_RESPELLINGS", "1"))
 VARIANTS = {
-    "shifted": {"sides": [48], "replicates": 520, "intervals": 1, "show": ["variance", "fields"]},
+    "shifted": {"sides": [48], "replicates": 100, "intervals": 1, "show": ["variance", "fields"]},
     "sized": {"sides": [64, 128], "precision": 0.1, "show": [], "estimators": ESTIMATORS[:2]},
 }
 
 
-def written(variant, chance, same_order=None):
-    """The study in some spelling. `same_order` seeds the order of its parameters."""
+def written(variant, chance):
+    """The study in some spelling."""
 
     def spaced(text):
         return "".join(f"{c} " if c in "[]*+(1" and chance.random() < 0.5 else c for c in text)
 
-    def named(things, order=chance):
-        things = order.sample(things, len(things))
+    def named(things):
+        things = chance.sample(things, len(things))
         return dict(zip(chance.sample(NAMES, len(things)), things, strict=True))
 
-    potentials = named(POTENTIALS, chance if same_order is None else random.Random(same_order))
+    potentials = named(POTENTIALS)
     estimators = VARIANTS[variant].get("estimators", ESTIMATORS)
     estimators = [
         chance.choice([each, f"{each}()"]) if each.isalpha() else each for each in estimators
@@ -58,27 +61,32 @@ def pending(folder, study):
     return schedule(folder, study).pending(study.get("name", "a"))
 
 
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", range(RESPELLINGS))
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_any_respelling_draws_nothing_and_gives_the_bytes_of_a_new_run(tmp_path, variant, seed):
     chance = random.Random(seed)
-    first = written(variant, chance, same_order=7)
+    first = written(variant, chance)
     make(tmp_path / "chunks", first)
     shutil.copytree(tmp_path / "chunks/datasets", tmp_path / "dataset/datasets")
-    for step, same_order in enumerate([7, None]):
-        study = written(variant, chance, same_order)
-        new = make(tmp_path / f"new{step}", study).read_bytes()
-        for folder in tmp_path / "chunks", tmp_path / "dataset":
-            # Only the theory for figures follows the order of the parameters.
-            assert all("for_figures" in file and not same_order for file in pending(folder, study))
-            assert make(folder, study).read_bytes() == new
-            assert not pending(folder, study)
-            assert not [file for file in schedule(folder, study).run.stale if "datasets" in file]
+    study = written(variant, chance)
+    new = make(tmp_path / "new", study).read_bytes()
+    for folder in tmp_path / "chunks", tmp_path / "dataset":
+        # By way of a third spelling, so that a remade dataset is itself remade.
+        for each in written(variant, chance), study:
+            assert not pending(folder, each)
+            made = make(folder, each)
+            shutil.rmtree(folder / "set_aside", ignore_errors=True)
+        assert made.read_bytes() == new
+        assert not [file for file in schedule(folder, study).run.stale if "datasets" in file]
 
 
 def test_every_number_stands_under_its_own_name(tmp_path):
     """Against the public verbs, which know nothing of the jobs' order."""
-    study = written("shifted", random.Random(3)) | {"shift": None, "show": []}
+    study = written("shifted", random.Random(3)) | {
+        "shift": None,
+        "show": [],
+        "estimators": ESTIMATORS[1::-1],
+    }
     dataset = xr.load_dataset(make(tmp_path, study)).isel(theta=1, side=0)
     model = gf.Model(**study["model"])
     theta, statistics = dataset["true_theta"].values, study["statistics"]

@@ -97,7 +97,13 @@ def test_work_follows_the_pilots_noise_up_to_the_cap(tmp_path):
 
     def sized(noise):
         """The work beside a typical θ's, and whether any limit is out of reach."""
-        noisy = [replace(pilot, per_replicate=noise * pilot.per_replicate) for pilot in pilots]
+        # The pilots keep their own errors, by which the extrapolation's error is judged.
+        noisy = [
+            replace(
+                each, per_replicate=noise * each.per_replicate, replicates=noise * each.replicates
+            )
+            for each in pilots
+        ]
         size = sizing.size(design, theta, design.target, noisy, dict.fromkeys(design.sides, 1))
         return size.counts[1024] / design.counts(theta)[1024], np.any(size.out_of_reach)
 

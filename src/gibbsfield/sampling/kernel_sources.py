@@ -15,19 +15,21 @@ _EFFECTS = ""  # stands for a module's statements that bind no name, such as `TA
 
 def files_read(module: str, function: str) -> set[Path]:
     """The function's file, and those of every helper and constant that it can reach."""
-    files = set()
+    sources: dict[Path, bytes] = {}
     reached: set[Name] = set()
     waiting = {(module, function)}
     while waiting:
         module, name = waiting.pop()
         reached.add((module, name))
         if file := _file(module):
-            files.add(file)
-            uses = _uses(module, file, file.read_bytes())
+            if file not in sources:
+                sources[file] = file.read_bytes()
+            uses = _uses(module, file, sources[file])
             waiting |= (uses[name] | uses[_EFFECTS]) - reached
-    return files
+    return set(sources)
 
 
+@cache
 def _file(module: str) -> Path | None:
     """None for another library's module."""
     package, *parts = module.split(".")

@@ -4,7 +4,7 @@ Sums and random draws depend on that order in their last digits. Since jobs neve
 own order, no number does, and gathering only has to put each one back under its name.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -65,6 +65,11 @@ class Canonical(Design):
         }
         if parameters == given.model.parameters:
             self.model = given.model  # Its tables can take a second to build again.
+
+    @classmethod
+    def for_figures(cls, given: Design, parts: Collection[str]) -> "Canonical":
+        """On a gain map the parameters' order says which of them runs along which axis."""
+        return cls(given, sort_parameters="gain_map" not in parts)
 
     def theta(self, given: Theta) -> Theta:
         return tuple(given[place] for place in np.argsort(self.places["true_parameter"]))

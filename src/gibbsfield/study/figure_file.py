@@ -17,34 +17,30 @@ _OWN_COORDINATES = ("estimator", "statistic", "theta", "true_parameter")
 
 
 def write(design: Design, parts: Sequence[str], path: Path) -> None:
-    computed = figure_theory.compute(_as_computed(design), parts)
+    computed = figure_theory.compute(Canonical.for_figures(design, parts), parts)
     with replacing(path) as file:
         computed.assign_attrs(names=json.dumps(names(design))).to_netcdf(file, engine="netcdf4")
 
 
-def read(design: Design, path: Path | None, theory: Mapping[str, np.ndarray]) -> xr.Dataset:
+def read(
+    design: Design, parts: Sequence[str], path: Path | None, theory: Mapping[str, np.ndarray]
+) -> xr.Dataset:
     """Curves through the design's own points, whose `theory` is given, and through those between
     them; maps and sample fields.
     """
+    canonical = Canonical.for_figures(design, parts)
     computed = None
     if path is not None:
-        stored = xr.load_dataset(path, engine="netcdf4").drop_vars(
-            _OWN_COORDINATES, errors="ignore"
-        )
-        places = _as_computed(design).places
-        ordered = stored.isel({dim: places[dim] for dim in places if dim in stored.dims})
+        stored = xr.load_dataset(path, engine="netcdf4")
+        stored = stored.drop_vars(_OWN_COORDINATES, errors="ignore")
+        ordered = stored.isel(canonical.places, missing_dims="ignore")
         computed = renamed(ordered, json.loads(stored.attrs["names"]), design)
     at = {
         theta: {name: values[row] for name, values in theory.items()}
-        for row, theta in enumerate(design.thetas)
+        for row, theta in enumerate(canonical.thetas)
     }
-    complete = figure_theory.complete(design, computed, at.__getitem__)
+    complete = figure_theory.complete(canonical, computed, at.__getitem__)
     return complete.drop_vars(_OWN_COORDINATES, errors="ignore")
-
-
-def _as_computed(design: Design) -> Canonical:
-    """The parameters keep the config's order, since that says which runs along a map's axis."""
-    return Canonical(design, sort_parameters=False)
 
 
 def names(design: Design) -> dict[str, list[str]]:
@@ -53,7 +49,7 @@ def names(design: Design) -> dict[str, list[str]]:
 
 
 def renamed(found: xr.Dataset, before: Mapping[str, Any], design: Design) -> xr.Dataset:
-    """Replace the `names` that were in use `before` by the design's, which have the same order."""
+    """Replace the `names` that were in use `before` by the design's, place by place."""
     parameters, lines = (
         dict(zip(before[kind], now, strict=True)) for kind, now in names(design).items()
     )

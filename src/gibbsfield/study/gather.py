@@ -46,7 +46,10 @@ def gather(
     """Write the dataset from chunks. Its `keys` are stored as attributes."""
     canonical = Canonical(design)
     numbers = FromChunks(canonical, replicates, theory)
-    _write(canonical, path, keys, numbers, figure_file.read(design, for_figures, numbers.values))
+    figures = figure_file.read(
+        design, json.loads(keys["figure_parts"]), for_figures, numbers.values
+    )
+    _write(canonical, path, keys, numbers, figures)
 
 
 def remake(
@@ -63,7 +66,8 @@ def remake(
             }
             figures = figure_file.renamed(xr.Dataset(kept), json.loads(stored.names), design)
         else:
-            figures = figure_file.read(design, for_figures, numbers.values)
+            parts = json.loads(keys["figure_parts"])
+            figures = figure_file.read(design, parts, for_figures, numbers.values)
         _write(canonical, path, keys, numbers, figures)
 
 

@@ -44,8 +44,11 @@ def relative_errors(design: Design) -> tuple[float, float]:
 
 def _table(schedule: Schedule) -> str:
     rows = {}
+    counted: set[str] = set()  # Studies may share a job.
     for name, design in schedule.designs.items():
-        jobs = [schedule.run.work[file] for file in schedule.pending(name)]
+        files = [file for file in schedule.pending(name) if file not in counted]
+        counted.update(files)
+        jobs = [schedule.run.work[file] for file in files]
         side_error, limit_error = relative_errors(design)
         rows[name] = {
             "θ": len(design.points),

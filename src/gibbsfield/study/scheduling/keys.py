@@ -91,13 +91,13 @@ class StudyKeys:
         has_gaps = len(design.lines) < len(design.swept_points)
         return [part for part in parts if part != "curves" or has_gaps]
 
-    @property
+    @cached_property
     def figures(self) -> str:
-        """Of the theory for figures, whose parameters are in the config's order."""
-        design = self.design
+        """Of the theory for figures."""
+        design = Canonical.for_figures(self.design, self.figure_parts)
         line = {name: number for number, name in enumerate(design.lines)}
         points = [(point.theta, line[point.sweep], point.swept) for point in design.swept_points]
-        asked = [points, self.canonical.places["true_parameter"], self.figure_parts]
+        asked = [points, design.nameless["model"], self.figure_parts]
         return digest(self._simulation, asked, self.dataset_code["digest"])
 
 
