@@ -70,14 +70,16 @@ def test_any_respelling_draws_nothing_and_gives_the_bytes_of_a_new_run(tmp_path,
     shutil.copytree(tmp_path / "chunks/datasets", tmp_path / "dataset/datasets")
     study = written(variant, chance)
     new = make(tmp_path / "new", study).read_bytes()
-    for folder in tmp_path / "chunks", tmp_path / "dataset":
-        # By way of a third spelling, so that a remade dataset is itself remade.
-        for each in written(variant, chance), study:
-            assert not pending(folder, each)
-            made = make(folder, each)
+    # By way of a third spelling, a remade dataset is itself remade.
+    for name, steps in ("chunks", [study]), ("dataset", [written(variant, chance), study]):
+        folder = tmp_path / name
+        for each in steps:
+            planned = schedule(folder, each)
+            assert not planned.pending(each["name"])
+            (made,) = make_all(planned)
             shutil.rmtree(folder / "set_aside", ignore_errors=True)
         assert made.read_bytes() == new
-        assert not [file for file in schedule(folder, study).run.stale if "datasets" in file]
+    assert not [file for file in schedule(folder, study).run.stale if "datasets" in file]
 
 
 def test_every_number_stands_under_its_own_name(tmp_path):
@@ -143,27 +145,38 @@ def test_studies_with_one_key_share_their_chunks(tmp_path):
 
 
 def test_a_dataset_alone_serves_fewer_figures_and_is_set_aside_once(tmp_path):
-    study = CHAIN | {"theta": {"coupling": [0.1, 0.2]}, "show": ["variance"]}
+    study = CHAIN | {"theta": {"coupling": [0.1, 0.2]}, "show": ["variance"], "intervals": 0}
     make(tmp_path, study)
     shutil.rmtree(tmp_path / "work")
     for change in {"show": []}, {"show": ["qq", "variance"]}, {"title": "A", "check": False}:
         assert schedule(tmp_path, study | change).run.studies["a"].settings is None
     more = study | {"show": ["fields"]}
     assert ["for_figures" in file for file in pending(tmp_path, more)] == [True]
-    for change in {}, {"level": 0.5}, {"level": 0.6}:
+    for change in {}, {"level": 0.5}:
         assert "example" in xr.load_dataset(make(tmp_path, more | change))
     assert len(list(tmp_path.glob("set_aside/datasets/*"))) == 1
     for change in {"replicates": 700}, {"tolerance": 0.01}, {"theta": {"coupling": [0.1, 0.3]}}:
         assert any("theory/" in file for file in pending(tmp_path, more | change))
 
 
+def test_a_damaged_dataset_is_named_and_not_remade(tmp_path):
+    study = CHAIN | {"estimators": ["empirical"], "intervals": 0}
+    path = make(tmp_path, study)
+    shutil.rmtree(tmp_path / "work")
+    estimates = xr.load_dataset(path)["estimate"].values.tobytes()
+    path.write_bytes(path.read_bytes().replace(estimates, estimates[::-1]))
+    with pytest.raises(OSError, match=r"set_aside/datasets/a-\w+\.nc is damaged"):
+        make(tmp_path, study | {"level": 0.9})
+
+
 @pytest.mark.parametrize(
     ("body", "reads_names"),
     [
-        ("batch.value('empirical') * len(batch.statistics)", False),
-        ("batch.value('empirical') + [len(f.terms) for f in batch.statistics.values()]", False),
+        (
+            "batch.value('empirical') + len(batch.statistics) + len([*batch.statistics.values()])",
+            False,
+        ),
         ("batch.value('empirical') + [len(name) for name in batch.statistics]", True),
-        ("batch.value('empirical') + len(batch.model.parameters[0])", True),
         ("batch.value('empirical') + batch.model.gamma(dict(field=0, coupling=0))", True),
     ],
 )

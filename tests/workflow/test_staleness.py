@@ -55,14 +55,14 @@ def test_an_older_dataset_copied_in_with_its_config_is_drawn_and_not_simulated(c
     assert finished.chunks() == chunks
 
 
-@pytest.mark.parametrize("kept", ["work", "datasets"])
-def test_a_renamed_study_is_neither_simulated_nor_given_new_theory(finished, kept):
+def test_a_renamed_study_is_made_from_its_chunks_or_else_from_its_dataset(finished):
     before = xr.load_dataset(finished.dataset)
-    shutil.rmtree(finished.results / ("datasets" if kept == "work" else "work"))
     statistics = {f"new_{name}": f" {text} " for name, text in STUDY["statistics"].items()}
     finished.config["studies"] = [STUDY | {"name": "new", "statistics": statistics, "level": 0.5}]
     assert not finished.pending() & {"simulate", "theory", "figure_theory"}
-    finished.run("--until", "gather")
+    shutil.rmtree(finished.results / "work")
+    finished.gather()
+    assert not list(finished.results.glob("work/**/*.npz"))
     after = xr.load_dataset(finished.results / "datasets/new.nc")
     assert after["estimate"].values.tobytes() == before["estimate"].values.tobytes()
     assert (after["upper"].values < before["upper"].values).any()

@@ -66,10 +66,9 @@ class Canonical(Design):
         if parameters == given.model.parameters:
             self.model = given.model  # Its tables can take a second to build again.
 
-    @classmethod
-    def for_figures(cls, given: Design, parts: Collection[str]) -> "Canonical":
+    def for_figures(self, parts: Collection[str]) -> "Canonical":
         """On a gain map the parameters' order says which of them runs along which axis."""
-        return cls(given, sort_parameters="gain_map" not in parts)
+        return Canonical(self.given, sort_parameters=False) if "gain_map" in parts else self
 
     def theta(self, given: Theta) -> Theta:
         return tuple(given[place] for place in np.argsort(self.places["true_parameter"]))

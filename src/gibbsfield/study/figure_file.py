@@ -17,24 +17,24 @@ _OWN_COORDINATES = ("estimator", "statistic", "theta", "true_parameter")
 
 
 def write(design: Design, parts: Sequence[str], path: Path) -> None:
-    computed = figure_theory.compute(Canonical.for_figures(design, parts), parts)
+    computed = figure_theory.compute(Canonical(design).for_figures(parts), parts)
     with replacing(path) as file:
         computed.assign_attrs(names=json.dumps(names(design))).to_netcdf(file, engine="netcdf4")
 
 
 def read(
-    design: Design, parts: Sequence[str], path: Path | None, theory: Mapping[str, np.ndarray]
+    design: Canonical, parts: Sequence[str], path: Path | None, theory: Mapping[str, np.ndarray]
 ) -> xr.Dataset:
     """Curves through the design's own points, whose `theory` is given, and through those between
     them; maps and sample fields.
     """
-    canonical = Canonical.for_figures(design, parts)
+    canonical = design.for_figures(parts)
     computed = None
     if path is not None:
         stored = xr.load_dataset(path, engine="netcdf4")
         stored = stored.drop_vars(_OWN_COORDINATES, errors="ignore")
         ordered = stored.isel(canonical.places, missing_dims="ignore")
-        computed = renamed(ordered, json.loads(stored.attrs["names"]), design)
+        computed = renamed(ordered, json.loads(stored.attrs["names"]), design.given)
     at = {
         theta: {name: values[row] for name, values in theory.items()}
         for row, theta in enumerate(canonical.thetas)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gibbsfield import user_code
+from gibbsfield.study.archive import DamagedFile
 from gibbsfield.study.canonical import Canonical, rearranged
 from gibbsfield.study.contents import LIMITS, OF_EACH_SCENARIO, Column, own_theta_columns
 from gibbsfield.study.dataset import THEORY, stored_name
@@ -71,7 +72,11 @@ class FromDataset:
             if name in LIMITS:
                 continue
             stored = self._earlier[self._names[name]]
-            values = stored[self._places["theta"][theta], side, start:stop]
+            try:
+                values = stored[self._places["theta"][theta], side, start:stop]
+            except RuntimeError:  # netCDF says no more than "HDF error" of a wrong checksum.
+                file = self._earlier.filepath()
+                raise DamagedFile(f"{file} is damaged; replace or delete it") from None
             found[name] = rearranged(values, ("replicate", *column.dims), self._places)
         return found
 

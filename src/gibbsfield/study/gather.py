@@ -47,7 +47,7 @@ def gather(
     canonical = Canonical(design)
     numbers = FromChunks(canonical, replicates, theory)
     figures = figure_file.read(
-        design, json.loads(keys["figure_parts"]), for_figures, numbers.values
+        canonical, json.loads(keys["figure_parts"]), for_figures, numbers.values
     )
     _write(canonical, path, keys, numbers, figures)
 
@@ -67,7 +67,7 @@ def remake(
             figures = figure_file.renamed(xr.Dataset(kept), json.loads(stored.names), design)
         else:
             parts = json.loads(keys["figure_parts"])
-            figures = figure_file.read(design, parts, for_figures, numbers.values)
+            figures = figure_file.read(canonical, parts, for_figures, numbers.values)
         _write(canonical, path, keys, numbers, figures)
 
 

@@ -94,7 +94,7 @@ class StudyKeys:
     @cached_property
     def figures(self) -> str:
         """Of the theory for figures."""
-        design = Canonical.for_figures(self.design, self.figure_parts)
+        design = self.canonical.for_figures(self.figure_parts)
         line = {name: number for number, name in enumerate(design.lines)}
         points = [(point.theta, line[point.sweep], point.swept) for point in design.swept_points]
         asked = [points, design.nameless["model"], self.figure_parts]
