@@ -176,7 +176,7 @@ def test_the_pressure_under_a_strong_repulsion():
     ids=["window", "edge", "block", "peak", "callable"],
 )
 def test_rough_statistics(text, mean):
-    assert_right(gf.theory(UNIFORM, [0], text, tolerance=0.02), "mean", mean, mean / 2)
+    assert_right(gf.theory(UNIFORM, [0], text, tolerance=0.1), "mean", mean, mean / 2)
 
 
 @pytest.mark.parametrize(

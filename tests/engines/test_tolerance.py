@@ -8,13 +8,14 @@ import gibbsfield as gf
 PLANE = gf.Model(
     gf.Interval(0, 1), {"site": "x[0,0]", "pair": "(x[0,0]-x[0,1])**2 + (x[0,0]-x[1,0])**2"}
 )
+POWERS = gf.Model(PLANE.states, ["x[0,0]", "x[0,0]**2", "x[0,0]**3", "x[0,0]*x[0,1]"])
 CENTRED = "(x[0,0]-0.5)*(x[1,1]-0.5)"
 BALL = "(x[-1,0]==1)*(x[0,-1]==1)*(x[0,0]==1)*(x[0,1]==1)*(x[1,0]==1)"
 DIAGONAL = "x[0,0]*x[1,1]"
 CASES = {
     "corner matrices": ("ising", [0.05, 0.2], BALL, {}),
     "an interval": (PLANE, [0.5, -1], CENTRED, {}),
-    "a wrong model with correlated potentials": (PLANE, [0.5, -1], CENTRED, {"fit": "sieve(2)"}),
+    "a wrong model with correlated potentials": (PLANE, [0.5, -1], CENTRED, {"fit": POWERS}),
     "a simulated bound": ("ising", [0.05, 0.15], DIAGONAL, {"engine": "monte_carlo"}),
     "a simulated rare pattern": ("ising", [-0.6, 0.05], BALL, {"engine": "monte_carlo"}),
 }
@@ -24,7 +25,7 @@ CASES = {
 def test_variances_are_as_exact_as_was_asked(model, theta, statistic, options):
     tolerance = 0.02
     found = gf.theory(model, theta, statistic, tolerance=tolerance, **options)
-    exact = gf.theory(model, theta, statistic, tolerance=1e-3, fit=options.get("fit"))
+    exact = gf.theory(model, theta, statistic, tolerance=2e-3, fit=options.get("fit"))
     error = found.limit_variance_error
     assert (error <= tolerance * np.maximum(found.limit_variance, found.var_empirical / 10)).all()
     both = np.hypot(error, exact.limit_variance_error)

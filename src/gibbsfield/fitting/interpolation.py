@@ -17,6 +17,14 @@ from gibbsfield.fitting.status import Status
 _SIMULATED_SPREAD_SITES = 1000
 
 
+def _axes(covariance: np.ndarray) -> np.ndarray:
+    """A square root of the covariance. It takes the inputs by their variances, so that the nodes
+    do not depend on the order in which the parameters were written.
+    """
+    order = np.argsort(covariance.diagonal(), kind="stable")
+    return np.linalg.cholesky(covariance[np.ix_(order, order)])[np.argsort(order)]
+
+
 class InterpolateOrSolve:
     """`pilot` holds arrays of inputs like those to come. With none, every row is solved directly.
 
@@ -47,7 +55,7 @@ class InterpolateOrSolve:
         if exact.engine.is_monte_carlo:
             reach = max(reach, (exact.sites / _SIMULATED_SPREAD_SITES) ** 0.5)
         tolerance = exact.tolerances.surrogate
-        axes = np.linalg.cholesky(start.covariance)
+        axes = _axes(start.covariance)
         self._surrogate = self.bulk = PolynomialSurrogate(start, axes, points, tolerance, reach)
         self.slope_error = self.bulk.slope_error()[exact.outputs - len(self.slope_error) :]
         # An engine that takes many θ at once solves the rest for less than a tile would cost.
