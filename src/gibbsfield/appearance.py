@@ -59,7 +59,7 @@ Labels = Annotated[dict[str, str], BeforeValidator(_texts)]
 
 def _dotted(settings: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
     """`font: {size: 9}` is `font.size: 9`."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in settings.items():
         name = f"{prefix}{key}"
         flat |= _dotted(value, f"{name}.") if isinstance(value, Mapping) else {name: value}

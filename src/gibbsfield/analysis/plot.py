@@ -4,10 +4,11 @@ import json
 from collections.abc import Iterable
 from math import ceil
 from os import PathLike
+from typing import Any
 
 import numpy as np
 import xarray as xr
-from matplotlib import colormaps
+from matplotlib import colormaps, rcParams
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.font_manager import FontProperties
@@ -31,7 +32,7 @@ _NAME_SHARE = 0.45  # Of a column, that the names of its rows may take before th
 
 # In units of the font's size.
 _COLUMN = 20  # A panel of intervals, with the names of its rows.
-_LINE = 1.5  # For each line of a row's name.
+_LINE = 1.6  # For each line of a row's name.
 
 
 def save(result: xr.Dataset, paths: Iterable[str | PathLike[str]], **metadata: str) -> None:
@@ -82,7 +83,7 @@ def _pictures(page: Page, picture: xr.DataArray) -> None:
         axes.set(xticks=[], yticks=[])
         axes.set_title(style.markup(title, title), loc="center")
         axes.spines[:].set(visible=True, color=style.GREY)
-    keys: list[tuple[str, object]] = []
+    keys: list[tuple[str, Any]] = []
     if "interval" in attrs:
         page.add_colour_bar(image, style.markup("state"))
     else:
@@ -101,13 +102,15 @@ def _intervals(page: Page, result: xr.Dataset) -> None:
     most = int(np.clip(page.width / (_COLUMN * style.em()), 1, _MOST_COLUMNS))
     columns = ceil(count / ceil(count / most))
     grid = page.add_grid(columns)
+    font = FontProperties(size=rcParams["ytick.labelsize"])
+    line = _LINE * font.get_size_in_points() / 72
 
     def panel(place: int, title: str, names: np.ndarray) -> Axes:
         room = _NAME_SHARE * page.room / columns
-        labels = [lettering.wrap(style.markup(name), FontProperties(), room) for name in names]
+        labels = [lettering.wrap(style.markup(name), font, room) for name in names]
         lines = max(label.count("\n") + 1 for label in labels)
         rows = len(labels) - 1 + 2 * _ROW_MARGIN
-        (axes,) = grid.add(*divmod(place, columns), [_LINE * style.em() * lines * rows])
+        (axes,) = grid.add(*divmod(place, columns), [line * lines * rows])
         axes.set_title(title, loc="center")
         axes.set_yticks(range(len(labels)), map(style.typeset, labels))
         axes.set_ylim(len(labels) - 1 + _ROW_MARGIN, -_ROW_MARGIN)

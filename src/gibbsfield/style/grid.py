@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from matplotlib import rcParams
@@ -10,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator
 from matplotlib.transforms import Bbox
 
 from gibbsfield.errors import InputError
@@ -21,10 +22,13 @@ from gibbsfield.style.themes import ROUND_TICKS, em
 _COLUMN_GAP = 1.0
 _ROW_GAP = 1.1
 _STACK_GAP = 1.0  # between a panel and its strip, whose end ticks may both have labels
+_BELOW_AXIS = 0.7  # to the labels of its ticks
 _USUAL_MARGIN = 4  # beside a panel, until it has been measured
 _NARROWEST_PANEL = 2
 _TICK_GAPS = {"x": 0.6, "y": 0.15}  # between the labels of ticks
 
+# Some fonts would leave much more room between lines.
+_SETTING: dict[str, Any] = {"horizontalalignment": "center", "linespacing": 1.3}
 _TWO_LINES = 0.6  # of its length, in which a text can be set on two lines
 
 
@@ -67,6 +71,10 @@ class Grid:
             stack.append(self._figure.add_axes((0, 0, 1, 1), sharex=stack[0] if stack else None))
         for axes in stack[:-1]:
             axes.tick_params(labelbottom=False)
+        # So that the two ticks in the corner keep apart, in a large font too.
+        outward = rcParams["xtick.major.size"] * (rcParams["xtick.direction"] == "out")
+        pad = max(rcParams["xtick.major.pad"], _BELOW_AXIS * rcParams["font.size"] - outward)
+        stack[-1].tick_params("x", pad=pad)
         self._cells.append(_Cell(row, column, stack, list(heights)))
         return stack
 
@@ -145,7 +153,8 @@ class Grid:
             above = 1.5 * em()
             pad += above - em() / 4
         if first.get_title():
-            first.set_title(first.get_title(), x=first.title.get_position()[0], y=1, pad=72 * pad)
+            x = first.title.get_position()[0]
+            first.set_title(first.get_title(), x=x, y=1, pad=72 * pad, verticalalignment="bottom")
             above = extent(first.title).y1 - extent(first).y1
         ticks = _thin_ticks(last.xaxis)
         below = max((extent(last).y0 - box.y0 for box in ticks), default=0)
@@ -159,11 +168,11 @@ class Grid:
     def _fit_in_column(self, text: Text, column: int) -> None:
         """Centred on its panel if it can be, or else moved over the margin."""
         font = text.get_fontproperties()
-        room = self._left[column] + self._panel_width + self._right[column]
+        room = self._panel_width + min(self._left + self._right)  # so that columns break alike
         wrapped = lettering.wrap(text.get_text(), font, room)
         excess = (lettering.length(wrapped, font) - self._panel_width) / 2 - self._right[column]
         x = 0.5 - max(excess, 0) / self._panel_width
-        text.set(text=lettering.typeset(wrapped), x=x, horizontalalignment="center")
+        text.set(text=lettering.typeset(wrapped), x=x, **_SETTING)
 
 
 def _fit_y_labels(row: list[_Cell]) -> None:
@@ -176,7 +185,7 @@ def _fit_y_labels(row: list[_Cell]) -> None:
             least = _TWO_LINES * lettering.length(text, font), lettering.longest_word(text, font)
             wrapped = lettering.wrap(text, font, max(heights[level], *least))
             heights[level] = max(heights[level], lettering.length(wrapped, font))
-            axes.yaxis.label.set(text=lettering.typeset(wrapped), horizontalalignment="center")
+            axes.yaxis.label.set(text=lettering.typeset(wrapped), **_SETTING)
         cell.heights = heights
 
 
@@ -200,9 +209,11 @@ def _thin_ticks(axis: Axis) -> list[Bbox]:
         if isinstance(locator, MaxNLocator):
             locator.set_params(nbins=bins, min_n_ticks=2)
             shown = _labelled_ticks(axis)
-    # From the far end, which is the limit or the largest side.
+    if name == "y" and isinstance(locator, FixedLocator):  # names of rows, which must all stay
+        return [box for _, _, box in shown]
+    # The ends come first, and above all the far one, which is the limit or the largest side.
     kept: dict[float, Bbox] = {}
-    for place, _, box in reversed(shown):
+    for place, _, box in [shown[-1], *shown[:-1]]:
         if not any(touch(box, other) for other in kept.values()):
             kept[place] = box
     axis.set_ticks(

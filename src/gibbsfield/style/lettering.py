@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from gibbsfield.appearance import as_markup, pieces
 from gibbsfield.io.latex_text import escape_latex
+from gibbsfield.style import tex_fonts
 from gibbsfield.style.themes import current
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def _uses_latex() -> bool:
 def typeset(text: str) -> str:
     """Matplotlib reads markup as it is. For LaTeX, what is not mathematics must be escaped."""
     if not _uses_latex():
-        return text
+        return tex_fonts.rewritten(text) if tex_fonts.are_in_use() else text
     lines = []
     for line in text.split("\n"):
         parts = pieces(line)
@@ -67,6 +68,8 @@ def length(text: str, font: FontProperties) -> float:
 def _line_length(line: str, font: FontProperties) -> float:
     from matplotlib.textpath import text_to_path
 
+    if not _uses_latex():
+        line = typeset(line)
     parts = pieces(line)
     is_math = len(parts) > 1 and not _uses_latex()
     if not is_math:
@@ -80,7 +83,12 @@ def longest_word(text: str, font: FontProperties) -> float:
     return max((length(word, font) for word in _WORD.findall(text)), default=0)
 
 
-def wrap(text: str, font: FontProperties, inches: float, most_lines: int = 3) -> str:
+def longest_formula(text: str, font: FontProperties) -> float:
+    """No line can be shorter than this."""
+    return max((length(f"${formula}$", font) for formula in pieces(text)[1::2]), default=0)
+
+
+def wrap(text: str, font: FontProperties, inches: float, most_lines: int = 4) -> str:
     """Break each line of some markup to a length. What would take more than `most_lines` is cut."""
     wrapped = []
     for line in text.split("\n"):

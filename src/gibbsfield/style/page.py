@@ -20,7 +20,7 @@ from gibbsfield.style import lettering
 from gibbsfield.style.grid import Grid, extent
 from gibbsfield.style.themes import em
 
-_DPI = 200  # at which text is measured; with fewer, its hinting changes its length
+_DPI = 200  # at which text is measured, to a pixel
 # In units of the font's size.
 _EDGE = 0.3  # around the page, for the slight differences between PDF and PNG
 _BETWEEN = 0.9  # between the blocks
@@ -122,6 +122,10 @@ class Page(LayoutEngine):
     def add_colour_bar(self, image: Any, label: str) -> Any:
         (axes,) = self.add_grid(1, widest=_BAR_LENGTH * em()).add(0, 0, [_BAR_HEIGHT * em()])
         return self.figure.colorbar(image, cax=axes, orientation="horizontal", label=label)
+
+    def height_so_far(self) -> float:
+        """Of its text and legends, before any grid is added."""
+        return sum(block.measure() + _BETWEEN * em() for block in self._blocks)
 
     def execute(self, fig: Figure) -> None:
         blocks, self._blocks = self._blocks, []  # text must be wrapped and typeset only once

@@ -63,17 +63,16 @@ def estimator_looks(
     whole config, and not on their order or on the study.
     """
     known = sorted({*map(str, labels), *current().estimators})
-    extras = _extra_looks([label for label in known if label not in registry.NAMES])
-    first_variants = {read_call(label).name: label for label in reversed(known)}
+    traits = {label: traits_of(label) for label in map(str, labels)}
+    settled = {name for name in registry.NAMES if name in traits and traits[name].marker}
+    extras = _extra_looks([label for label in known if label not in settled])
+    first_variants = {read_call(label).name: label for label in reversed(known)}.values()
     looks = {}
-    for label in map(str, labels):
-        traits = traits_of(label)
-        if label not in first_variants.values():
-            colour, marker = extras[label]
-        elif traits.colour is None:
-            colour, marker = extras[label][0], traits.marker or extras[label][1]
-        else:
-            colour, marker = _colour(label, traits.colour), traits.marker or extras[label][1]
+    for label, own in traits.items():
+        colour, marker = extras.get(label, (GREY, "o"))
+        if label in first_variants:
+            colour = colour if own.colour is None else _colour(label, own.colour)
+            marker = own.marker or marker
         looks[label] = {"color": colour, "marker": marker}
     return looks
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from gibbsfield.appearance import Appearance, is_installed
 from gibbsfield.io.atomic import replacing
+from gibbsfield.style import tex_fonts
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,7 +39,7 @@ _DEFAULTS: dict[str, Any] = {
     "figure.figsize": (SINGLE, _ASPECT * SINGLE),
     "figure.constrained_layout.use": True,
     "axes.labelpad": 3,
-    "axes.titlepad": 4,
+    "axes.titlepad": 3,
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -64,6 +65,7 @@ _FIXED: dict[str, Any] = {
     "savefig.bbox": "standard",  # "tight" would change the width
     "figure.autolayout": False,
     "text.parse_math": True,  # for labels; other text has its dollars escaped
+    "text.hinting": "no_hinting",  # so that text is as long in the PNG as in the PDF
     "svg.hashsalt": "gibbsfield",  # or else the ids are random
 }
 _NOT_STYLE = ("backend", "interactive")  # a job has no display
@@ -95,6 +97,9 @@ def theme(appearance: Appearance | None = None) -> Iterator[None]:
             if not rcParams["text.usetex"]:
                 families = [*filter(is_installed, rcParams["font.family"]), _FONT]
                 rcParams["font.family"] = list(dict.fromkeys(families))
+                if tex_fonts.are_in_use():
+                    for key, value in tex_fonts.SETTINGS.items():
+                        rcParams[key] = own.get(key, value)  # type: ignore[index]
             if appearance.width:
                 across, down = rcParams["figure.figsize"]
                 rcParams["figure.figsize"] = (appearance.width, appearance.width * down / across)

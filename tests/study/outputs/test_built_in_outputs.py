@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import pandas as pd
 import pytest
 from docutils.core import publish_doctree
 from matplotlib.colors import to_hex
+from study.outputs.legibility import faults, texts
 from study.outputs.synthetic import (
     BOUND,
     VARIANCE,
@@ -22,6 +24,7 @@ from study.outputs.synthetic import (
 )
 
 from gibbsfield import style
+from gibbsfield.appearance import Appearance, Style
 from gibbsfield.errors import InputError
 from gibbsfield.estimators import registry
 from gibbsfield.study import outputs
@@ -38,6 +41,11 @@ COMPARING = [
     *("variance", "convergence", "qq", "regularity", "mse_ratio"),
     *("misspecified", "bias", "estimators", "coverage"),
 ]
+COLUMN = Appearance.of(
+    Style.model_validate({"width": "84mm", "font.size": 9}),
+    {"a": "$h$", "b": r"$\beta$", "side": "$L$"},
+    "A title of $5 and $6, which is too long for one line of a journal's column",
+)
 EVERYTHING = outputs.Contents(
     estimators=["empirical", "efficient", "stochastic", "stochastic(enlargement=2)"],
     record=["likelihood_ratio", "density"],
@@ -67,8 +75,11 @@ def results(tmp_path_factory):
 @pytest.fixture(scope="module")
 def figures(results):
     summary = load(results / "summary.nc")
-    with style.theme(), np.errstate(all="ignore"):
-        return {kind: outputs.find(kind).function(summary)[0].figure for kind in outputs.KINDS}
+    with style.theme(COLUMN), np.errstate(all="ignore"):
+        made = {kind: outputs.find(kind).function(summary)[0].figure for kind in outputs.KINDS}
+        for figure in made.values():
+            figure.get_layout_engine().execute(figure)
+        return made
 
 
 def keys(figure):
@@ -120,12 +131,12 @@ def test_an_unmet_need_is_named(kind, lacking, words):
 
 def test_every_caption_is_sound_restructured_text():
     captions = outputs.captions(outputs.KINDS) | outputs.COMBINED_CAPTIONS
-    texts = {
+    plain = {
         name: publish_doctree(caption, settings_overrides={"halt_level": 2}).astext()
         for name, caption in captions.items()
     }
-    assert all(texts.values())
-    assert texts["variance"].startswith("The limit of |V|·Var along each sweep")
+    assert all(plain.values())
+    assert plain["variance"].startswith("The limit of |V|·Var along each sweep")
 
 
 def test_the_manual_lists_every_kind():
@@ -164,6 +175,16 @@ def test_a_users_estimator_is_in_every_comparison(results, figures, kind):
         assert any(MINE in axes.get_title().replace("\n", "") for axes in figure.axes)
 
 
+@pytest.mark.parametrize("kind", outputs.KINDS)
+def test_in_a_journals_column_all_text_is_whole_apart_and_labelled(figures, kind):
+    with style.theme(COLUMN):
+        assert faults(figures[kind]) == []
+        shown = " ".join(text for text, _ in texts(figures[kind]))
+    assert figures[kind].get_figwidth() == 84 / 25.4
+    assert shown.startswith(r"A title of \$5 and \$6")
+    assert not re.search(r"\b(b|side)\b|\ba ?=", shown)
+
+
 def test_every_estimator_has_a_look_of_its_own():
     own = [f"method{number}" for number in range(5)]
     looks = style.estimator_looks([*registry.NAMES, "stochastic(enlargement=2)", *own])
@@ -192,11 +213,11 @@ def test_rows_beyond_dobrushins_region_are_marked(results, figures, kind):
         if "theta" in (table := pd.read_csv(path)):
             assert table.beyond_dobrushin.tolist() == (table.theta == BEYOND).tolist()
     figure = figures[kind]
-    texts = [axes.get_title() for axes in figure.axes] + keys(figure)[:-1]
-    texts += [text.get_text() for text in figure.texts]
-    texts += [tick.get_text() for axes in figure.axes for tick in axes.get_xticklabels()]
+    shown = [axes.get_title() for axes in figure.axes] + keys(figure)[:-1]
+    shown += [text.get_text() for text in figure.texts]
+    shown += [tick.get_text() for axes in figure.axes for tick in axes.get_xticklabels()]
     hollow = [line for line in points(figure) if line.get_markerfacecolor() == "white"]
-    assert hollow or "†" in "".join(texts)
+    assert hollow or "†" in "".join(shown)
     assert "γ ≥ 1" in keys(figure)[-1]
 
 

@@ -86,7 +86,7 @@ def test_a_figure_and_a_table_give_every_file_with_the_same_bytes_each_time(fold
     assert list(files) == outputs.files("toy", entry)
     assert files == drawn(folder, tmp_path / "again", entry)
     table = pd.read_csv(tmp_path / "tables/toy-both_first_2.csv")
-    assert list(table) == ["theta", "replicate", "estimate", "beyond_dobrushin"]
+    assert list(table) == ["theta", "replicate", "estimate", "a", "b", "beyond_dobrushin"]
     assert table.estimate.tolist() == pytest.approx(DATASET.estimate[:, 0, :2, 0, 0].values.ravel())
     assert table.beyond_dobrushin.tolist() == [False, False, True, True]
 

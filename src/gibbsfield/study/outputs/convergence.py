@@ -25,7 +25,6 @@ _CASE = ["theta", "statistic", "estimator"]
 _VISIBLE = 0.002  # a smaller relative error of the theory is thinner than its line
 _SINGLE: Look = {"color": style.GREY, "linewidth": 0.4, "alpha": 0.35}
 _SINGLE_BEYOND: Look = _SINGLE | {"linestyle": (0, (6, 4)), "alpha": 0.7}
-_SHADE: Look = BAND | {"color": style.GREY, "alpha": 0.15}
 
 
 def convergence(study: xr.Dataset) -> tuple[Sheet, pd.DataFrame]:
@@ -70,7 +69,7 @@ def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
     if several and beyond_dobrushin(study):
         keys[f"single {word('theta')}†"] = _SINGLE_BEYOND
     if (frame.margin > _VISIBLE).any():
-        keys[f"error of the {word('theory')}"] = _SHADE
+        keys[f"error of the {word('theory')}"] = BAND
     sheet, panels = facets(study, frame, ["statistic"], keys)
     sheet.label("", word("relative_variance") + (f", mean over {word('theta')}" if several else ""))
     for axes, rows in panels:
@@ -84,8 +83,7 @@ def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
             x = ratios.index.map(places) + shifts[label]
             beyond = ratios.columns.isin(beyond_dobrushin(study))
             if (margin := own.margin.mean()) > _VISIBLE:
-                band = {"color": look["color"], "alpha": _SHADE["alpha"], "linewidth": 0}
-                axes.axhspan(1 - margin, 1 + margin, **band)
+                marks.band(axes, 1, margin, look)
             if several:
                 for chosen, line in (~beyond, _SINGLE), (beyond, _SINGLE_BEYOND):
                     marks.lines(axes, x, ratios.to_numpy().T[chosen], coloured(line, look))

@@ -59,6 +59,8 @@ def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
         ratio.axhline(1, **RULE)
         marks.series(ratio, own, "ratio", by, looks)
         marks.log_y(ratio)
+        if own.ratio.isna().all():  # the baseline's own row
+            marks.remark(ratio, "1 by definition")
         for axes in coverage:
             marks.nominal(axes, level)
             marks.series(axes, own, "coverage", by, looks)

@@ -51,7 +51,7 @@ def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
     looks = unjoined(estimator_looks(study))
     not_normal = [label for label in looks if not traits.stored(study, label).normal_limit]
     keys = estimator_keys(looks, dict.fromkeys(not_normal, "limit not normal")) | {"N(0, 1)": RULE}
-    frame = frame.assign(side_title=f"{word('side')} " + frame.side.astype(str))
+    frame = frame.assign(side_title=f"{word('side')} = " + frame.side.astype(str))
     note = theta_title(study, frame.theta.iloc[0])
     sheet, panels = facets(study, frame, ["side", "statistic"], keys, aspect=0.85, note=note)
     sheet.label(word("normal"), word("quantile"))

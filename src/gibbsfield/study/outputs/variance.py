@@ -86,10 +86,10 @@ def _reach(frame: pd.DataFrame) -> pd.Series:
 def _ratios(strip: Axes, study: xr.Dataset, points: pd.DataFrame) -> None:
     looks = estimator_looks(study)
     reach = points.reach.iloc[0]
-    strip.axhspan(1 - _CLOSE, 1 + _CLOSE, color=BAND["color"], linewidth=0)
+    marks.band(strip, 1, _CLOSE)
     strip.axhline(1, **RULE)
-    shifts = points.estimator.map(marks.dodges(points.estimator, looks))
-    places = points.position + shifts * layouts.dodging_width(strip, points.position)
+    shifts = layouts.dodges_along(strip, points, "position", looks)
+    places = points.position + points.estimator.map(shifts)
     points = points.assign(place=places, beyond=points.theta.isin(beyond_dobrushin(study)))
     for (label, beyond), own in points.groupby(["estimator", "beyond"], sort=False):
         look = looks[label] | {"markersize": 2.2} | (HOLLOW if beyond else {})

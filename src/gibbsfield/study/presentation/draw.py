@@ -17,7 +17,7 @@ from gibbsfield.errors import InputError
 from gibbsfield.io.csv_tables import write_csv
 from gibbsfield.study import outputs
 from gibbsfield.study.presentation import tables
-from gibbsfield.study.presentation.tidy import mark_beyond_dobrushin
+from gibbsfield.study.presentation.tidy import mark_beyond_dobrushin, with_components
 from gibbsfield.study.summary import Pathlike, load
 from gibbsfield.style import lettering
 from gibbsfield.style.page import Page
@@ -55,9 +55,14 @@ def draw(
             frames = [mark_beyond_dobrushin(frame, summary) for frame in frames]
             stem = outputs.stem(summary.attrs["study"], entry)
             if figure is not None:
-                written += _write_figure(figure, frames, Path(target_folder, "figures", stem))
+                path = Path(target_folder, "figures", stem)
+                written += _write_figure(figure, path)
+                if frames:
+                    write_csv(with_components(frames[0], summary), path)
+                    written.append(Path(f"{path}.csv"))
             if frames and output.has_table:
-                written += tables.write(frames[-1], Path(target_folder, "tables", stem))
+                path = Path(target_folder, "tables", stem)
+                written += tables.write(frames[-1], path, appearance=appearance, study=summary)
     return written
 
 
@@ -136,13 +141,9 @@ def _add_title(figure: Figure) -> None:
             axes.set_position((left, foot * height / taller, across, down * height / taller))
 
 
-def _write_figure(figure: Figure, frames: list[pd.DataFrame], stem: Path) -> list[Path]:
+def _write_figure(figure: Figure, stem: Path) -> list[Path]:
     try:
         _add_title(figure)
-        written = style.save(figure, stem)
+        return style.save(figure, stem)
     except (ValueError, RuntimeError) as error:  # mathematics that does not parse, or no LaTeX
         raise InputError(f"its figure cannot be drawn: {error}") from error
-    if frames:
-        write_csv(frames[0], stem)
-        written.append(Path(f"{stem}.csv"))
-    return written

@@ -39,6 +39,7 @@ _BAND_OPACITY = 0.2
 # The theory at one θ, where too few are known for a curve.
 _DASH: Look = {"marker": "_", "markersize": 10, "markeredgewidth": 1, "linestyle": ""}
 _LONE_WIDTH = 16  # stands for the length of a sweep of one θ, on an axis that is 2 long
+_OF_A_GAP = 0.45  # between two θ, that the estimators at one of them may spread over
 _MOST_ROWS = 6  # of panels on a page
 
 
@@ -48,7 +49,7 @@ def variance_label(study: xr.Dataset) -> str:
 
 
 def at_side(key: str, side: int) -> str:
-    return f"{word(key)} at {word('side')} {side}"
+    return f"{word(key)} at {word('side')} = {side}"
 
 
 def sweep_panels(
@@ -87,8 +88,7 @@ def points_over_curves(
         own_keys[f"{style.markup(label)}: error of the curve"] = band
     sheet, panels = sweep_panels(study, frame, own_keys | (keys or {}), **options)
     for axes, rows in panels:
-        shifts = marks.dodges(rows.estimator, looks)
-        width = dodging_width(axes, rows[x])
+        shifts = dodges_along(axes, rows[rows.theta.notna()], x, looks)
         earlier: list[np.ndarray] = []
         for label, own in marks.each(rows, "estimator"):
             points = own[own.theta.notna()]
@@ -97,7 +97,7 @@ def points_over_curves(
             tied = any(np.allclose(points.theory, other, rtol=_TIED) for other in earlier)
             earlier.append(points.theory.to_numpy())
             sloping = np.ptp(points.theory) >= _FLAT * points[error].min()
-            shift = 0 if sloping else shifts[label] * width
+            shift = 0 if sloping else shifts[label]
             if curve.theory.notna().any():
                 _curve(axes, curve, x, looks[label], dashed=tied)
             else:
@@ -109,14 +109,21 @@ def points_over_curves(
     return sheet, panels
 
 
-def dodging_width(axes: Axes, x: pd.Series) -> float:
-    """The length that `marks.dodges` are shares of. One θ gets one tick, and room beside it."""
-    if x.nunique() > 1:
-        return float(np.ptp(x))
-    place = x.iloc[0]
-    axes.set_xlim(place - 1, place + 1)
-    axes.set_xticks([place], [style.typeset(signed(f"{place:g}"))])
-    return _LONE_WIDTH
+def dodges_along(axes: Axes, points: pd.DataFrame, x: str, looks: Looks) -> dict[str, float]:
+    """How far each estimator's points are moved along a sweep, in the units of `x`.
+
+    One θ gets one tick, and room beside it.
+    """
+    places = np.unique(points[x])
+    shares = marks.dodges(points.estimator, looks)
+    if len(places) == 1:
+        axes.set_xlim(places[0] - 1, places[0] + 1)
+        axes.set_xticks(places, [style.typeset(signed(f"{places[0]:g}"))])
+        length = _LONE_WIDTH
+    else:
+        spread = np.ptp(list(shares.values())) or 1
+        length = min(np.ptp(places), _OF_A_GAP * np.median(np.diff(places)) / spread)
+    return {label: share * length for label, share in shares.items()}
 
 
 def _theory_keys(frame: pd.DataFrame, curves: pd.DataFrame) -> Looks:
@@ -171,8 +178,11 @@ def estimators_by_side(
         cases = [style.markup(rows.estimator.iloc[0]) for rows in parts]
     statistics = [style.markup(rows.statistic.iloc[0]) for rows in parts]
     titles = list(map("\n".join, zip(statistics, cases, strict=True)))
+    note = ""
+    if thetas == 1:
+        titles, note = statistics, cases[0]
     repeated = [title for title in titles for _ in labels]
-    sheet = Sheet(study, repeated, own_keys | keys, columns=len(labels), aspect=0.55)
+    sheet = Sheet(study, repeated, own_keys | keys, columns=len(labels), aspect=0.55, note=note)
     for panels in sheet.rows():
         for axes, label in zip(panels, labels, strict=True):
             axes.set(xlabel=word("side"), ylabel=label)

@@ -24,7 +24,7 @@ RULE: Look = {"color": style.GREY, "linewidth": 0.6, "linestyle": (0, (4, 2)), "
 LIMIT: Look = {"color": style.GREY, "linestyle": ":"}
 POINT: Look = {"color": style.GREY, "marker": "o", "linestyle": ""}
 HOLLOW: Look = {"markerfacecolor": "white"}
-BAND: Look = {"color": style.PALE, "linewidth": 6, "solid_capstyle": "butt"}
+BAND: Look = {"color": style.GREY, "alpha": 0.15, "linewidth": 6, "solid_capstyle": "butt"}
 OFF_SCALE: Look = POINT | {"marker": "x", "clip_on": False}
 
 _MARKERS = "osD^vP"  # one for each θ that a legend has room to name
@@ -121,7 +121,7 @@ def theta_title(study: xr.Dataset, theta: str, separator: str = " ") -> str:
 
 
 def beyond_key(study: xr.Dataset) -> Looks:
-    key = f"† {word('gamma')} ≥ 1: beyond Dobrushin's region"
+    key = f"† {word('gamma')} ≥ 1"
     return {key: POINT | HOLLOW} if beyond_dobrushin(study) else {}
 
 

@@ -85,13 +85,20 @@ def power_guide(axes: Axes, x: pd.Series, y: pd.Series, power: float) -> None:
     axes.plot(ends, y[x == x.min()].median() * (ends / ends[0]) ** power, **RULE)
 
 
+def band(axes: Axes, middle: float, reach: float, look: Look = BAND) -> None:
+    """Level, and seen through, so that it shows on any style's background."""
+    axes.axhspan(
+        middle - reach, middle + reach, color=look["color"], alpha=BAND["alpha"], linewidth=0
+    )
+
+
 def nominal_key(rate: float) -> Looks:
     return {f"nominal {100 * rate:g}% ± {_TOLERATED:.0%}": BAND}
 
 
 def nominal(axes: Axes, rate: float) -> None:
     """The rate that an interval or a test should have."""
-    axes.axhspan(rate - _TOLERATED, rate + _TOLERATED, color=BAND["color"], linewidth=0)
+    band(axes, rate, _TOLERATED)
     axes.axhline(rate, **RULE)
 
 

@@ -13,6 +13,7 @@ import xarray as xr
 from gibbsfield import style
 from gibbsfield.study.presentation.looks import Looks, beyond_key
 from gibbsfield.study.presentation.words import by_numbers, with_parameters
+from gibbsfield.style.lettering import longest_formula
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,10 +25,10 @@ _ROOMY_COLUMN = 16  # a panel with its ticks and label
 _TIGHT_COLUMN = 11.5  # which serves where roomy ones would overfill the page
 _AXIS_MARGIN = 4.5  # ticks and a label, beside a panel
 _ROW_TEXT = 3.2  # the ticks below a panel, and the gaps
-_TEXT_LINE = 1.2
-_LEGEND = 5
+_BESIDE_TITLE = 2.5  # of a column, that a title cannot use
+_TEXT_LINE = 1.3
 _LOWEST_PANEL = 6
-_TALLEST_PANEL = 2.2  # inches
+_TALLEST_PANEL = 1.9  # inches
 _STRIP = 0.55  # a strip's height, over its panel's
 
 
@@ -69,9 +70,8 @@ class Sheet:
             self._page.add_legend([Line2D([], [], **look) for look in keys.values()], list(keys))
 
         shares = [1.0, _STRIP] if strips else [1.0]
-        lines = max((title.count("\n") + 1 for title in titles), default=0)
-        places, height = self._arrange(count, columns is not None, lines, sum(shares), aspect)
-        if images:
+        places, height = self._arrange(titles or [""], columns is not None, sum(shares), aspect)
+        if images:  # which need no room for ticks, and so fit
             places = [divmod(place, self._group) for place in range(count)]
         grid = self._page.add_grid(max(column for _, column in places) + 1, aspect * images or None)
         self._starts_a_row = [column == 0 for _, column in places]
@@ -85,18 +85,24 @@ class Sheet:
             self.strips += strip
 
     def _arrange(
-        self, count: int, is_table: bool, title_lines: int, stack: float, aspect: float
+        self, titles: Sequence[str], is_table: bool, stack: float, aspect: float
     ) -> tuple[list[tuple[int, int]], float]:
         """Each panel's row and column, and the height of a panel in inches."""
+        from matplotlib import rcParams
+        from matplotlib.font_manager import FontProperties
+
         em = style.em()
-        text = _ROW_TEXT + _TEXT_LINE * title_lines
+        text = _ROW_TEXT + _TEXT_LINE * max(title.count("\n") + 1 for title in titles)
+        font = FontProperties(size=rcParams["axes.titlesize"])
+        unbroken = longest_formula(" ".join(titles), font) + _BESIDE_TITLE * em
+        room = PAGE_HEIGHT - self._page.height_so_far()
         for column_width in _ROOMY_COLUMN, _TIGHT_COLUMN:
-            most = max(int(self._page.width / (column_width * em)), 1)
-            places = _places(count, self._group, most, is_table)
+            most = max(int(self._page.width / max(column_width * em, unbroken)), 1)
+            places = _places(len(titles), self._group, most, is_table)
             rows, columns = np.max(places, axis=0) + 1
             wanted = min(aspect * (self._page.width / columns - _AXIS_MARGIN * em), _TALLEST_PANEL)
-            allowed = ((PAGE_HEIGHT - _LEGEND * em) / rows - text * em) / stack
-            if allowed >= min(wanted, 1.5 * _LOWEST_PANEL * em):
+            allowed = (room / rows - text * em) / stack
+            if allowed >= wanted:
                 break
         return places, max(min(wanted, allowed), _LOWEST_PANEL * em)
 
@@ -124,12 +130,16 @@ def _balanced(count: int, most: int) -> int:
 
 
 def _places(count: int, columns: int, most: int, is_table: bool) -> list[tuple[int, int]]:
-    """Rows of `columns`, or of no more than `most`. A table that is too wide is turned over."""
+    """Rows of `columns`, or of no more than `most`.
+
+    A table that is too wide is turned over, `most` of its rows at a time, if that leaves few holes.
+    """
     places = [divmod(place, columns) for place in range(count)]
     if columns <= most:
         return places
-    if is_table and ceil(count / columns) == most:
-        return [(column, row) for row, column in places]
+    rows, left_over = divmod(count, columns)
+    if is_table and not left_over and (rows % most == 0 or rows > 2 * most):
+        return [(row // most * columns + column, row % most) for row, column in places]
     return [divmod(place, _balanced(count, most)) for place in range(count)]
 
 

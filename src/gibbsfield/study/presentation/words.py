@@ -5,24 +5,27 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Iterable
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from gibbsfield import style
 from gibbsfield.appearance import as_markup, label_key
 from gibbsfield.calls import read_call
 from gibbsfield.estimators import registry
+from gibbsfield.study.named.columns import COMBINED
 from gibbsfield.style.themes import current
 
 if TYPE_CHECKING:
     import xarray as xr
 
+# As markup. A hat is mathematics, since many fonts would hide it in its letter.
 WORDS = {
     "side": "side",
     "sites": "sites |V|",
     "length": "length n",
     "gamma": "γ",
     "theta": "θ",
-    "theta_hat": "θ̂",
+    "theta_hat": r"$\hat\theta$",
     "state": "state",
     "theory": "theory",
     "simulated": "simulated",
@@ -49,10 +52,10 @@ WORDS = {
     "excess_kurtosis": "excess kurtosis",
     "distance": "Kolmogorov distance",
     "remainder": "RMS of √|V|·remainder",
-    "scaled_covariance": "|V|·Cov(θ̂)",
-    "inverse_information": "B(Φ, Φ)⁻¹",
-    "uniform_error": "mean of sup |p̂ − p|",
-    "difference": "RMS of √|V|(∫f p̂ − empirical)",
+    "scaled_covariance": r"|V|·Cov($\hat\theta$)",
+    "inverse_information": "inverse of B(Φ, Φ)",
+    "uniform_error": r"mean of sup $|\hat p - p|$",
+    "difference": r"RMS of √|V|(∫$f\hat p$ − empirical)",
     "log_ratio_mean": "mean of the log-likelihood ratio",
     "log_ratio_variance": "its variance",
     "lan_remainder": "RMS of its remainder",
@@ -66,8 +69,7 @@ _ALIKE = 0.8  # difflib's likeness of a word with a letter or two wrong
 
 def word(key: str) -> str:
     """As markup. Some of the words name the empirical estimator, which may have a label."""
-    text = style.markup(key, WORDS[key])
-    return text.replace("empirical", style.markup("empirical")) if text == WORDS[key] else text
+    return current().labels.get(key, WORDS[key].replace("empirical", style.markup("empirical")))
 
 
 def signed(number: str) -> str:
@@ -110,7 +112,7 @@ def misspelt(keys: Iterable[str], names: Iterable[str]) -> list[str]:
 
     Other unknown keys pass. They may be a table's columns, or names in a user's own output.
     """
-    known = {*WORDS, *registry.NAMES}
+    known = {*WORDS, *registry.NAMES, *chain(*COMBINED.values())}
     for name in names:
         call = read_call(name)
         known |= {label_key(name), call.name, *call.settings}
