@@ -109,7 +109,8 @@ def gather(settings: dict[str, Any], output: Path, inputs: Mapping[str, Sequence
     replicates, theory, figures = (
         list(map(Path, inputs[kind])) for kind in ("replicates", "theory", "for_figures")
     )
-    common = design_of(settings), output, settings["keys"]
+    keys = {"fingerprint": settings["fingerprint"], **settings["keys"]}
+    common = design_of(settings), output, keys
     for_figures = figures[0] if figures else None
     if "earlier" in settings:
         source = earlier.locate(**settings["earlier"])

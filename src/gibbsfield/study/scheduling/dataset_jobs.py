@@ -100,7 +100,8 @@ class DatasetJobs:
 
     def _add_gathering(self, keys: StudyKeys, files: DatasetFiles, folder: str) -> dict[str, Any]:
         files.settings = f"{folder}/dataset-{keys.fingerprint}.json"
-        settings = self._settings(keys, keys.config, keys.dataset_code) | {"keys": keys.to_store}
+        settings = self._settings(keys, keys.config, keys.dataset_code)
+        settings |= {"fingerprint": keys.fingerprint, "keys": keys.to_store}
         self._run.settings[files.settings] = settings
         return settings
 

@@ -56,9 +56,8 @@ class StudyKeys:
 
     @property
     def to_store(self) -> dict[str, str]:
-        """As attributes of the dataset."""
+        """As attributes of the dataset, beside its fingerprint."""
         return {
-            "fingerprint": self.fingerprint,
             "numbers_key": self.numbers,
             "figures_key": self.figures,
             "figure_parts": json.dumps(self.figure_parts),
