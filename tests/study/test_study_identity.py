@@ -28,15 +28,19 @@ VARIANTS = {
 }
 
 
-def written(variant, chance):
-    """The study in some spelling."""
+def written(variant, seed, turn=0):
+    """The study in some spelling. Its lists are shuffled by the seed, and then turned so far."""
+    order, chance = random.Random(seed), random.Random(f"{seed} {turn}")
+
+    def shuffled(things):
+        things = order.sample(things, len(things))
+        return things[turn:] + things[:turn]
 
     def spaced(text):
         return "".join(f"{c} " if c in "[]*+(1" and chance.random() < 0.5 else c for c in text)
 
     def named(things):
-        things = chance.sample(things, len(things))
-        return dict(zip(chance.sample(NAMES, len(things)), things, strict=True))
+        return dict(zip(chance.sample(NAMES, len(things)), shuffled(things), strict=True))
 
     potentials = named(POTENTIALS)
     estimators = VARIANTS[variant].get("estimators", ESTIMATORS)
@@ -48,7 +52,7 @@ def written(variant, chance):
         "model": {"states": [-1, 1], "potential": {n: spaced(p[0]) for n, p in potentials.items()}},
         "theta": {name: each[1] for name, each in potentials.items()},
         "statistics": {name: spaced(each) for name, each in named(STATISTICS).items()},
-        "estimators": [spaced(each) for each in chance.sample(estimators, len(estimators))],
+        "estimators": [spaced(each) for each in shuffled(estimators)],
         "level": chance.choice([0.8, 0.9, 0.95]),
     }
     if variant == "sized":
@@ -64,14 +68,12 @@ def pending(folder, study):
 @pytest.mark.parametrize("seed", range(RESPELLINGS))
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_any_respelling_draws_nothing_and_gives_the_bytes_of_a_new_run(tmp_path, variant, seed):
-    chance = random.Random(seed)
-    first = written(variant, chance)
+    first, study, third = (written(variant, seed, turn) for turn in range(3))
     make(tmp_path / "chunks", first)
     shutil.copytree(tmp_path / "chunks/datasets", tmp_path / "dataset/datasets")
-    study = written(variant, chance)
     new = make(tmp_path / "new", study).read_bytes()
     # By way of a third spelling, a remade dataset is itself remade.
-    for name, steps in ("chunks", [study]), ("dataset", [written(variant, chance), study]):
+    for name, steps in ("chunks", [study]), ("dataset", [third, study]):
         folder = tmp_path / name
         for each in steps:
             planned = schedule(folder, each)
@@ -84,7 +86,7 @@ def test_any_respelling_draws_nothing_and_gives_the_bytes_of_a_new_run(tmp_path,
 
 def test_every_number_stands_under_its_own_name(tmp_path):
     """Against the public verbs, which know nothing of the jobs' order."""
-    study = written("shifted", random.Random(3)) | {
+    study = written("shifted", 3) | {
         "shift": None,
         "show": [],
         "estimators": ESTIMATORS[1::-1],

@@ -6,6 +6,7 @@ The constants are times on one core of a laptop, good to a factor of two or thre
 from collections.abc import Sequence
 from math import prod
 
+from gibbsfield.inference.intervals import INTERVAL_PARTS
 from gibbsfield.study import figure_costs, sizing
 from gibbsfield.study.chunks import Chunk, Range, Share
 from gibbsfield.study.design import Design
@@ -148,6 +149,7 @@ def dataset_bytes(design: Design) -> int:
     always += 4 * estimates * (1 + SHELLS)  # singles, for the control variates
     # Two standard errors and two limits of each estimate, the tests, and θ̂'s error and limits.
     with_intervals = 8 * (4 * estimates + statistics + 1 + 3 * parameters)
+    with_intervals += 8 * estimates * len(INTERVAL_PARTS)
     return sum(
         count * always + min(count, design.intervals) * with_intervals
         for theta in design.thetas
