@@ -5,10 +5,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from study.outputs.legibility import faults, texts
 
 import gibbsfield as gf
+from gibbsfield import style
+from gibbsfield.analysis import plot
 from gibbsfield.analysis.data_file import DataFile
 from gibbsfield.analysis.pictures import with_pictures
+from gibbsfield.appearance import Appearance
+from gibbsfield.estimators.registry import resolve_all
 from gibbsfield.io.reading_options import ReadingOptions
 
 
@@ -57,3 +62,22 @@ def test_the_figure_shows_a_draw_only_with_a_fit(cli, model, theta, shape, stati
     assert "Data, replicate 0" in text
     assert ("A draw from the fitted model" in text) == (theta[0] < 50)
     assert ("no value" in text) == (theta[0] == 50)
+
+
+def test_the_figure_takes_labels_a_width_and_a_users_colour(monkeypatch):
+    @gf.estimator(colour="teal", marker="*")
+    def mine(batch):
+        return batch.value("empirical")
+
+    signs = np.random.default_rng(1).choice([-1.0, 1.0], 250)
+    data = DataFile("a", gf.ising(1), {"a": signs}, "infinite", ["low", "high"], ReadingOptions())
+    chosen = resolve_all(["efficient", mine])
+    result = with_pictures(data.estimate({"f": "x[0]"}, estimators=chosen), data, 1, chosen)
+    written = []
+    monkeypatch.setattr(style, "write", lambda figure, path: written.append(figure))
+    with style.theme(Appearance(labels={"coupling": r"$\beta$", "mine": "Ours"}, width=3.3)):
+        plot.save(result, ["unused.pdf"])
+        assert faults(written[0]) == []
+        assert {r"$\beta$", "Ours"} <= {text for text, _ in texts(written[0])}
+    assert written[0].get_figwidth() == 3.3
+    assert written[0].axes[2].lines[1].get_color() == "teal"

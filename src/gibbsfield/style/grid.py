@@ -170,8 +170,9 @@ class Grid:
         font = text.get_fontproperties()
         room = self._panel_width + min(self._left + self._right)  # so that columns break alike
         wrapped = lettering.wrap(text.get_text(), font, room)
-        excess = (lettering.length(wrapped, font) - self._panel_width) / 2 - self._right[column]
-        x = 0.5 - max(excess, 0) / self._panel_width
+        overhang = (lettering.length(wrapped, font) - self._panel_width) / 2
+        shift = max(overhang - self._left[column], 0) - max(overhang - self._right[column], 0)
+        x = 0.5 + shift / self._panel_width
         text.set(text=lettering.typeset(wrapped), x=x, **_SETTING)
 
 
