@@ -30,7 +30,6 @@ style:
   width: 241pt  # \columnwidth
   font.family: cmr10  # Computer Modern, as in the text
   mathtext.fontset: cm
-  axes.formatter.use_mathtext: true
   font.size: 9
 
 labels:
