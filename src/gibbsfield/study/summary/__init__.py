@@ -38,8 +38,7 @@ def summarise(
         # With the design in memory, a scenario reads nothing but replicates from the file.
         source = dataset.assign(summary.data_vars)
         asked = [each for output in outputs.built_in(show) for each in output.measures]
-        for measure in (*measures.ALWAYS, theta_hat.accuracy, *asked):
-            summary.update(_in_every_scenario(measure, source))
+        summary.update(_in_every_scenario([*measures.ALWAYS, theta_hat.accuracy, *asked], source))
         summary.update(limits.compare(summary))
     summary.attrs["show"] = json.dumps(list(show))
     with replacing(summary_path) as partial:
@@ -69,9 +68,13 @@ def _check(dataset: xr.Dataset, show: Sequence[str]) -> None:
         raise InputError(f"the dataset of {dataset.attrs['study']!r}: {error}") from None
 
 
-def _in_every_scenario(measure: measures.Measure, dataset: xr.Dataset) -> xr.Dataset:
+def _measured(wanted: Sequence[measures.Measure], scenario: Scenario) -> measures.Measures:
+    return {name: each for measure in wanted for name, each in measure(scenario).items()}
+
+
+def _in_every_scenario(wanted: Sequence[measures.Measure], dataset: xr.Dataset) -> xr.Dataset:
     grid = (dataset.sizes["theta"], dataset.sizes["side"])
-    found = [measure(Scenario(dataset, theta, side)) for theta, side in np.ndindex(grid)]
+    found = [_measured(wanted, Scenario(dataset, theta, side)) for theta, side in np.ndindex(grid)]
     variables = {}
     for name, (own_dims, first) in found[0].items():
         dims = ("theta", "side", *own_dims)

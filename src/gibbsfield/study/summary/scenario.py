@@ -21,12 +21,16 @@ class Scenario:
     dataset: xr.Dataset
     theta: int
     side: int
-    _variables: dict[str, xr.Variable] = field(default_factory=dict)  # choosing one is slow
+    _variables: dict[str, xr.Variable] = field(default_factory=dict)
 
     def _variable(self, name: str) -> xr.Variable:
         if name not in self._variables:
             here = {"theta": self.theta, "side": self.side}
-            self._variables[name] = self.dataset.variables[name].isel(here, missing_dims="ignore")
+            variable = self.dataset.variables[name].isel(here, missing_dims="ignore")
+            if "replicate" in variable.dims:
+                variable = variable[: int(self["replicates"])]
+            # Several measures read it, and each reading has a fixed cost.
+            self._variables[name] = variable.load() if variable.size <= BLOCK_VALUES else variable
         return self._variables[name]
 
     def __getitem__(self, name: str) -> np.ndarray:
