@@ -142,6 +142,18 @@ def test_the_surrogates_slope_error_is_the_spread_over_its_nodes_noise():
     assert np.mean(np.square(errors)) == pytest.approx(np.mean(np.square(claimed)), rel=0.5)
 
 
+def test_the_misfit_of_rows_that_are_solved_directly_is_no_error_of_the_variance():
+    def kinked(inputs, _):
+        return inputs, inputs + 3 * np.maximum(inputs - 1, 0)
+
+    start = Linearisation(np.zeros(1), np.zeros(1), np.eye(1), np.eye(1), np.zeros(1), kinked)
+    pilot = np.random.default_rng(0).standard_normal((256, 1))
+    tolerance = 0.001
+    surrogate = PolynomialSurrogate(start, np.eye(1), pilot, tolerance)
+    assert (surrogate(pilot).status != 0).all()
+    assert surrogate.slope_error() <= tolerance * kinked(pilot, None)[1].std()
+
+
 def test_windows_too_small_for_a_plug_in_are_not_judged(tmp_path):
     """The 81 patterns of a site's neighbours are too many for the smallest window."""
     study = PLANE | {

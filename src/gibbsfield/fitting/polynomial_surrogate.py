@@ -210,7 +210,9 @@ class PolynomialSurrogate:
         gradient = values.T @ terms / len(terms) / np.where(spread > 0, spread, np.inf)[:, None]
         leverage = np.linalg.norm(gradient @ polynomial.leverage_factor, axis=1)
         # A fit with no misfit to go by is only a first guess, and is never used.
-        return leverage * np.nan_to_num(polynomial.misfit, posinf=0)
+        error = leverage * np.nan_to_num(polynomial.misfit, posinf=0)
+        # Nor is a row that may be further off than this, so the spread can't be.
+        return np.minimum(error, self._allowed)
 
     def standardised(self, inputs: np.ndarray) -> np.ndarray:
         """Standard errors from the centre, along `axes`."""
