@@ -24,7 +24,9 @@ def results(folder, **changes):
     data_analysis.run(analysis, analysis.path, f"{folder}/plot.nc", seed=1, folder="study")
     paths = {name: Path(folder, name) for name in data_analysis.outputs("plot")}
     data_analysis.present(f"{folder}/plot.nc", list(paths.values()))
-    return {name: path.read_bytes() for name, path in paths.items()}
+    written = {name: path.read_bytes() for name, path in paths.items() if path.exists()}
+    assert list(written) == data_analysis.outputs("plot", data_analysis.has_transitions(analysis))
+    return written
 
 
 def test_results_match_the_command_and_repeat(cli, field):

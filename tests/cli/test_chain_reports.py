@@ -34,6 +34,7 @@ def test_an_analysis_tabulates_transitions(genome):
     analysis = data_analysis.DataAnalysis(
         name="dna", path="genome.fa", model="markov(order=2)", statistics={"a": "x[0]==x[3]"}
     )
+    assert data_analysis.has_transitions(analysis)
     data_analysis.run(analysis, analysis.path, "dna.nc", seed=0)
     data_analysis.present("dna.nc", data_analysis.outputs("dna"))
     table = pd.read_csv("tables/applications/dna.transitions.csv", index_col=[0, 1])

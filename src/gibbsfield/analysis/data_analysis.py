@@ -74,7 +74,7 @@ def has_transitions(analysis: DataAnalysis) -> bool:
 
 
 def outputs(name: str, transitions: bool = True) -> list[str]:
-    """What `present` writes, under the results folder: each table twice, and then the figure."""
+    """An analysis's files, under the results folder: each table twice, and then the figure."""
     endings = [ending for ending in _TABLES if transitions or ending != ".transitions"]
     stems = [f"tables/applications/{name}{ending}" for ending in endings]
     tables = [stem + suffix for stem in stems for suffix in (".csv", ".tex")]
@@ -99,14 +99,15 @@ def run(
         raise InputError(
             f"{analysis.path} holds replicates, but an analysis is of one θ; save one field"
         )
+    chosen = registry.resolve_all(analysis.estimators, folder)
     result = data_file.estimate(
         analysis.statistics,
-        estimators=registry.resolve_all(analysis.estimators, folder),
+        estimators=chosen,
         level=analysis.level,
         bootstrap=analysis.bootstrap,
         seed=seed,
     )
-    result = with_pictures(result, data_file, seed).assign_attrs(
+    result = with_pictures(result, data_file, seed, chosen).assign_attrs(
         analysis=analysis.name,
         credit=analysis.credit,
         config=analysis.model_dump_json(exclude={"path"}),
@@ -116,7 +117,10 @@ def run(
 
 
 def present(dataset_path: FilePath, paths: Sequence[FilePath]) -> None:
-    """Write the tables and the figure from the dataset alone, to `paths` in `outputs`' order."""
+    """Write the tables and the figure from the dataset alone, to `paths` in `outputs`' order.
+
+    `paths` has places for the transitions in any case, but only a chain's are written.
+    """
     import xarray as xr
 
     from gibbsfield.analysis import plot
@@ -124,7 +128,9 @@ def present(dataset_path: FilePath, paths: Sequence[FilePath]) -> None:
     result = xr.load_dataset(dataset_path)
     remaining = map(Path, paths)
     for columns in _TABLES.values():
-        _write_table(result, columns, csv=next(remaining), tex=next(remaining))
+        csv, tex = next(remaining), next(remaining)
+        if columns or "transition" in result:
+            _write_table(result, columns, csv=csv, tex=tex)
     plot.save(result, remaining)
 
 
@@ -145,6 +151,7 @@ def _write_table(result: "xr.Dataset", columns: list[str], *, csv: Path, tex: Pa
     from gibbsfield.io.csv_tables import write_csv
     from gibbsfield.io.latex_text import escape_latex
     from gibbsfield.io.text_tables import latex
+    from gibbsfield.style import themes
 
     frame = _frame(result, columns)
     advice = result["advice"].item() if "advice" in result else ""
@@ -154,6 +161,6 @@ def _write_table(result: "xr.Dataset", columns: list[str], *, csv: Path, tex: Pa
 
     level = f"Intervals are at {100 * result.attrs['level']:g}%."
     note = " ".join(filter(None, [advice, caveat, level, f"Data: {credit}" if credit else ""]))
-    table = latex(frame.drop(columns="outcome", errors="ignore"))
+    table = latex(frame.drop(columns="outcome", errors="ignore"), themes.current())
     with replacing(tex) as partial:
         partial.write_text(f"{table}\\par{{\\footnotesize {escape_latex(note)}\\par}}\n", "ascii")

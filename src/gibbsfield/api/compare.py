@@ -1,11 +1,10 @@
 """Compare models fitted to the same data."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import xarray as xr
 
-from gibbsfield.api.data import Data
+from gibbsfield.api.data import Data, Observations
 from gibbsfield.checks import whole_number
 from gibbsfield.errors import InputError
 from gibbsfield.inference.criteria import information_criteria
@@ -34,7 +33,7 @@ _LONG_NAMES = {
 
 def compare(
     models: Mapping[str, Model | str] | Sequence[str],
-    data: Any,
+    data: Observations,
     *,
     boundary: str | None = None,
     pool: bool = False,
@@ -46,6 +45,18 @@ def compare(
     suggests, and the penalties count `effective_parameters` to match. Models whose criteria differ
     by no more than their numerical errors share an `aic_rank` or a `bic_rank`. Full Markov
     families are compared among themselves by the likelihood of their counts (docs/chains.md).
+
+    Args:
+        models: A list of families' texts, or a mapping of names to models. All must have the
+            same states and dimension.
+        data: One field's state values, NaN where unobserved; or several fields, with `pool`.
+        boundary: "infinite" or "periodic". By default what `sample` recorded, or "infinite".
+        pool: Take `data` as several fields, of any shapes, under one θ.
+        seed: Seeds whatever is simulated.
+
+    Returns:
+        An xarray Dataset with `log_likelihood`, `effective_parameters`, `aic`, `bic`, `aic_rank`,
+        `bic_rank`, `gamma` and `status`.
     """
     seed = whole_number("seed", seed, 0)
     if isinstance(models, str | Model):

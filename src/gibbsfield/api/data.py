@@ -1,11 +1,12 @@
 """Turn users' arrays of state values into fields on windows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from math import ceil, prod
 from typing import Any
 
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from gibbsfield import limits
 from gibbsfield.errors import InputError, LimitError
@@ -22,6 +23,8 @@ from gibbsfield.sampling.sampler import check_shape, is_periodic
 from gibbsfield.windows.edges import correlation_depth
 from gibbsfield.windows.fields import MISSING, Fields
 from gibbsfield.windows.window import Window
+
+Observations = ArrayLike | Sequence[ArrayLike] | Mapping[Any, ArrayLike]
 
 # Replicates are encoded and estimated a block at a time, which bounds the memory in use.
 _BLOCK_SITES = 2**21

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from gibbsfield.api.data import Data
+from gibbsfield.api.data import Data, Observations
 from gibbsfield.api.transitions import take_transitions, transition_columns, with_transitions
 from gibbsfield.checks import whole_number
 from gibbsfield.engines.base import Accuracy
@@ -51,7 +51,7 @@ _EXTRAS = {
 
 def estimate(
     model: Model | str,
-    data: Any,
+    data: Observations,
     statistics: Statistics,
     *,
     estimators: Sequence[registry.EstimatorLike] = registry.DEFAULT,

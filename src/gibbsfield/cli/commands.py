@@ -192,7 +192,9 @@ def estimate(
 
             with console.progress("Plotting"):
                 data_plot.save(
-                    pictures.with_pictures(result, data_file, seed), [plot], Title=PLOT_TITLE
+                    pictures.with_pictures(result, data_file, seed, chosen),
+                    [plot],
+                    Title=PLOT_TITLE,
                 )
     finally:
         destinations.send(result, lambda: reports.estimate(result, model))

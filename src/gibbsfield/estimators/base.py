@@ -24,7 +24,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 @dataclass(frozen=True)
 class Estimate:
-    """An estimator's result. Arrays are [replicate, statistic] unless noted.
+    """An estimator's result. Arrays are `[replicate, statistic]` unless noted.
 
     Attributes:
         value: NaN where there is none.
@@ -33,8 +33,11 @@ class Estimate:
         centre: What the interval is built around, if not `value`.
         stderr_asymptotic: From the limit theory at the fitted θ.
         error: The numerical error of `value`.
-        status: A `Status` for each replicate. By default a NaN value is "no_solution".
-        theta, theta_stderr: [replicate, parameter], if the estimator has a θ of its own.
+        status: For each replicate, 0 for "ok", 2 for "no_solution" or 3 for "not_converged". By
+            default a NaN value is "no_solution".
+        theta, theta_stderr: `[replicate, parameter]`, if the estimator has a θ of its own.
+        curvature: c, if the error is z + c·z² standard errors for a normal z. The interval then
+            leans to that side.
     """
 
     value: np.ndarray
@@ -46,6 +49,7 @@ class Estimate:
     status: np.ndarray | None = None
     theta: np.ndarray | None = None
     theta_stderr: np.ndarray | None = None
+    curvature: np.ndarray | float = 0.0
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,18 @@ class Traits:
 
 
 def estimator(**traits: Any) -> Callable[[Function], Function]:
-    """Attach `Traits` to an estimator's function. A function without them has the defaults."""
+    """Return a decorator that tells the package more about an estimator's function.
+
+    It is optional, as in `@gf.estimator(caveat="Biased.", colour="teal")`. These are the traits
+    that a user's estimator most often sets; the class `Traits` lists them all.
+
+    Args:
+        caveat: A warning that is shown with every result.
+        colour: Its colour in every figure: a name, or a place in the palette.
+        marker: Its matplotlib marker in every figure.
+        normal_limit: False if its limit law is not normal.
+        seconds_per_site: Its rough cost, by which a study's jobs are sized.
+    """
 
     def attach(function: Function) -> Function:
         function.traits = Traits(**traits)  # type: ignore[attr-defined]
@@ -136,7 +151,7 @@ class Estimator:
         for name, part in vars(estimate).items():
             if part is None and name != "value":
                 continue
-            if name in ("dof", "error") and np.isscalar(part):
+            if name in ("dof", "error", "curvature") and np.isscalar(part):
                 continue
             parts[name] = self._array(name, part, other_sizes.get(name, by_statistic))
         checked = replace(estimate, **parts)

@@ -11,6 +11,7 @@ from gibbsfield.calls import read_call
 from gibbsfield.errors import InputError
 from gibbsfield.estimators import registry
 from gibbsfield.estimators.base import Estimate, Estimator
+from gibbsfield.fitting.curvature import curvatures
 from gibbsfield.fitting.interpolation import InterpolateOrSolve
 from gibbsfield.fitting.maps import ThetaToMeans
 from gibbsfield.fitting.model_fit import ModelFit, ModelFitter
@@ -52,6 +53,12 @@ class Replicates:
         return self.problem.shared(ModelFitter, self.observed.window)(self.observed, self.moments)
 
     @cached_property
+    def curvature(self) -> np.ndarray:
+        found = curvatures(self.problem, self.fit, self.observed.window.sites)
+        found.flags.writeable = False
+        return found
+
+    @cached_property
     def state_values(self) -> np.ndarray:
         values = self.observed.state_values()
         values.flags.writeable = False
@@ -76,7 +83,10 @@ class Replicates:
 
 
 class Batch:
-    """The argument of an estimator. It never holds the true θ."""
+    """The fields that an estimator is given, with the model and the other estimators' results.
+
+    The package makes it, and calls the estimator with it. It never holds the true θ.
+    """
 
     def __init__(self, replicates: Replicates, estimator: Estimator) -> None:
         self._replicates = replicates
@@ -87,7 +97,7 @@ class Batch:
 
     @property
     def fields(self) -> np.ndarray:
-        """State values, [replicate, *shape], with NaN where unobserved. Read-only."""
+        """State values, `[replicate, *shape]`, with NaN where unobserved. Read-only."""
         return self._replicates.state_values
 
     @property
@@ -102,11 +112,12 @@ class Batch:
 
     @property
     def statistics(self) -> Mapping[str, LocalFunction]:
+        """The local functions whose means are wanted, by name."""
         return MappingProxyType(self.problem.statistics)
 
     @cached_property
     def random(self) -> np.random.Generator:
-        """The estimator's own generator, so that adding one leaves the others as they were.
+        """A numpy Generator of the estimator's own, so that adding one changes no other.
 
         It follows from the estimator's function and settings, however they are spaced or ordered.
         """
@@ -122,13 +133,18 @@ class Batch:
 
     @property
     def moments(self) -> np.ndarray:
-        """Φ̂, [replicate, parameter]."""
+        """Φ̂, the observed means of the potentials, as `[replicate, parameter]`."""
         return self._replicates.moments
 
     @property
     def fit(self) -> ModelFit:
         """The model at θ̂ = U⁻¹(Φ̂)."""
         return self._replicates.fit
+
+    @property
+    def curvature(self) -> np.ndarray:
+        """How the values of `fit` bend in Φ̂, `[replicate, statistic]`; see `Estimate`."""
+        return self._replicates.curvature
 
     @property
     def reports_fit(self) -> bool:

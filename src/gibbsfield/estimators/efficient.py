@@ -40,4 +40,5 @@ def efficient(batch: Batch) -> Estimate:
         stderr=fit.uncertainty.stderr,
         stderr_asymptotic=fit.uncertainty.stderr_asymptotic,
         theta_stderr=fit.uncertainty.theta_stderr,
+        curvature=batch.curvature,
     )

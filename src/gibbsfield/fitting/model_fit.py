@@ -12,6 +12,7 @@ from gibbsfield.fitting.coexistence import needs_several_phases
 from gibbsfield.fitting.covariance import Covariances, Uncertainty
 from gibbsfield.fitting.interpolation import InterpolateOrSolve
 from gibbsfield.fitting.maps import MomentsToFit
+from gibbsfield.fitting.polynomial_surrogate import PolynomialSurrogate
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.fitting.pseudolikelihood import PseudoLikelihood
 from gibbsfield.fitting.solution import Solution
@@ -47,6 +48,7 @@ class ModelFit:
     status: np.ndarray
     find_uncertainty: Callable[[], Uncertainty] = field(repr=False)
     word_fits: Mapping[int, WordFit] = field(repr=False)  # by row, those that took no search
+    surrogate: PolynomialSurrogate | None = field(repr=False)  # a batch's
 
     def __post_init__(self) -> None:
         _freeze(self)
@@ -112,6 +114,7 @@ class ModelFitter:
             status=status,
             find_uncertainty=find_uncertainty,
             word_fits=fitted,
+            surrogate=self._search.surrogate if self._search else None,
         )
 
     def _unsolved(self, rows: int) -> Solution:
@@ -169,6 +172,7 @@ class _Search:
                 guess = np.median(self._guesses(first), axis=0)
         self._fit = InterpolateOrSolve(MomentsToFit(problem, window.sites), pilot, guess)
         self.slope_error = self._fit.slope_error
+        self.surrogate = self._fit.bulk
 
     @cached_property
     def covariances(self) -> Covariances:

@@ -151,6 +151,7 @@ def _interval_parts(estimates: list[Estimate]) -> Columns:
     return {
         "centre": np.where(np.isnan(centre), _stack(estimates, "value"), centre),
         "dof": _stack(estimates, "dof"),
+        "curvature": _stack(estimates, "curvature"),
     }
 
 

@@ -10,11 +10,17 @@ import numpy as np
 from gibbsfield.engines.theory_at_theta import Limit
 from gibbsfield.estimators.base import Estimate, estimator
 from gibbsfield.estimators.batch import Batch
+from gibbsfield.estimators.empirical import empirical
 from gibbsfield.estimators.plugin.checkerboard import Checkerboard
-from gibbsfield.estimators.plugin.requirements import check_problem
+from gibbsfield.estimators.plugin.requirements import check_problem, terms_of
 from gibbsfield.estimators.plugin.spheres import SphereFactorisation
 from gibbsfield.fitting.asymptotics import Asymptotics
 from gibbsfield.fitting.problem import EstimationProblem
+from gibbsfield.model.ranges import ranges
+
+# A count that lies z standard errors above zero amounts to z² independent clumps. With fewer than
+# the usual five, the normal approximation of the plug-in fails.
+_FEWEST_CLUMPS = 5
 
 
 def _form(problem: EstimationProblem, degree: int | None) -> SphereFactorisation | Checkerboard:
@@ -48,4 +54,28 @@ def plugin(batch: Batch, *, degree: int | None = None) -> Estimate:
     For continuous states, `degree` is that of the density estimates (d = 1) or of the clique
     functions (d ≥ 2). By default it grows with the window.
     """
-    return batch.problem.shared(_form, degree)(batch.observed, batch.intervals)
+    own = batch.problem.shared(_form, degree)(batch.observed, batch.intervals)
+    if not batch.intervals or batch.model.continuous:
+        return own
+    return _with_empirical_intervals_if_rare(batch, own)
+
+
+def _with_empirical_intervals_if_rare(batch: Batch, own: Estimate) -> Estimate:
+    """A pattern that is hardly seen gets a product of small frequencies, whose estimated error
+    shrinks with it. The count of the pattern itself still bounds its mean.
+    """
+    terms = terms_of(batch.problem.functions)
+    if not all(batch.observed.window.placements(term.offsets).any() for term in terms):
+        return own  # A chain's plug-in reaches across gaps, where nothing can be counted.
+    counted = batch.estimate(empirical)
+    assert own.stderr is not None
+    assert counted.stderr is not None
+    low, high = ranges(batch.problem.functions, batch.model.states)
+    from_end = np.minimum(counted.value - low, high - counted.value)
+    is_common = from_end > _FEWEST_CLUMPS**0.5 * counted.stderr
+    return replace(
+        own,
+        stderr=np.where(is_common, own.stderr, counted.stderr),
+        dof=np.where(is_common, own.dof, counted.dof),
+        centre=np.where(is_common, own.value, counted.value),
+    )

@@ -23,7 +23,7 @@ from gibbsfield.estimators.plugin.requirements import check_degree, check_smooth
 from gibbsfield.fitting.problem import EstimationProblem
 from gibbsfield.model.local import Term, offset_array
 from gibbsfield.model.observed import check_in_interval, observed_array, recorded_boundary
-from gibbsfield.model.states import Interval
+from gibbsfield.model.states import Interval, States
 from gibbsfield.sampling.sampler import is_periodic
 from gibbsfield.windows.fields import Fields
 from gibbsfield.windows.window import Window
@@ -81,15 +81,24 @@ class Density:
 def estimate_density(
     data: ArrayLike,
     offsets: Sequence[Sequence[int]],
-    states: Interval = _UNIT,
+    states: States = _UNIT,
     *,
     degree: int | None = None,
     boundary: str | None = None,
 ) -> Density:
     """Estimate the joint density of the sites at `offsets` from one field, NaN where unobserved.
 
-    `degree` is that of the series in each site; by default log|V|/2 + 1, or more if the
-    values fill little of the interval.
+    Args:
+        data: One field's values.
+        offsets: The sites, such as `[(0, 0), (0, 1)]` for two that are adjacent.
+        states: The interval in which the values lie.
+        degree: That of the Legendre series in each site. By default log|V|/2 + 1 for |V| sites,
+            or more if the values fill little of the interval.
+        boundary: "infinite" or "periodic". By default what `sample` recorded, or "infinite".
+
+    Returns:
+        The density, as a function of one array of values for each site. It integrates to 1, but
+        may be negative where data are scarce.
     """
     check_degree(degree)
     sites = offset_array(offsets)

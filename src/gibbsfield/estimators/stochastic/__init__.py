@@ -60,5 +60,6 @@ def stochastic(batch: Batch, *, enlargement: float = 16, steps: int | None = Non
         # Satterthwaite's degrees of freedom, for a known variance plus an estimated one.
         dof=simulated.dof * (stderr / noise) ** 4,
         stderr_asymptotic=np.hypot(exact.stderr_asymptotic, noise),
+        curvature=batch.curvature * exact.stderr / stderr,
         theta_stderr=np.where(failed, np.nan, exact.theta_stderr),
     )
