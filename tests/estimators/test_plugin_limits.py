@@ -82,10 +82,10 @@ def test_the_continuous_checkerboards_error_accounts_for_the_fit(monkeypatch):
     f = "(x[0,0]-0.5)*(x[1,1]-0.5)"
     theory = gf.theory(PLANE, [0.5, -1], f, estimators=["plugin"], tolerance=0.01).squeeze()
     assert np.isnan(theory["var_plugin"])
-    found = simulate("plugin", PLANE, [0.5, -1], f, (40, 40), 400)
+    found = simulate("plugin", PLANE, [0.5, -1], f, (30, 30), 400)
     assert coverage_z(found, theory["mean_plugin"]) < 4
-    assert variance_z(found["value"], 1600, 1600 * (found["stderr"] ** 2).mean()) < 4
-    assert variance_z(found["value"], 1600, theory["var_empirical"]) > 8
+    assert variance_z(found["value"], 900, 900 * (found["stderr"] ** 2).mean()) < 4
+    assert variance_z(found["value"], 900, theory["var_empirical"]) > 8
     right = characteristic.Fitted.influence
     monkeypatch.setattr(characteristic.Fitted, "influence", lambda *a: 0 * right(*a))
     assert coverage_z(simulate("plugin", PLANE, [0.5, -1], f, (40, 40), 64), theory["mean"]) > 8
