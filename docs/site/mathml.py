@@ -13,7 +13,7 @@ logger = logging.getLogger(__name__)
 
 COMMAND_OR_CHARACTER = re.compile(r"\\[A-Za-z]+|\\.|.")
 CLOSERS = {"{": "}", r"\left": r"\right", r"\begin": r"\end"}
-BAR = re.compile(r'<mo(?: class="mathopen")?>\|</mo>')
+BAR_OR_SLASH = re.compile(r'<mo(?: class="mathopen")?>([|/])</mo>')
 BEFORE_BARE_ARGUMENT = re.compile(r"<mo>&ApplyFunction;</mo>(?!\s*(?:<mrow>\s*)?<mo[ >])")
 
 
@@ -32,8 +32,8 @@ def _check(latex: str) -> None:
 
 
 def _spaced(markup: str) -> str:
-    """Space |V| and "log x" as TeX does. Browsers take a bar for a relation, and join the log."""
-    markup = BAR.sub('<mo stretchy="false" lspace="0" rspace="0">|</mo>', markup)
+    """Space |V|, 2/3 and "log x" as TeX does. Browsers spread the first two, and join the last."""
+    markup = BAR_OR_SLASH.sub(r'<mo stretchy="false" lspace="0" rspace="0">\1</mo>', markup)
     return BEFORE_BARE_ARGUMENT.sub('<mo rspace="0.17em">&ApplyFunction;</mo>', markup)
 
 
