@@ -28,7 +28,7 @@ dependencies:
   - pip
   - pip:
       # conda-forge has no Snakemake.
-      - snakemake>=9.14
+      - snakemake>=9.16.3
       - snakemake-executor-plugin-slurm>=2.1
       - snakemake-interface-logger-plugins>=2.0
       - -e .

@@ -36,7 +36,8 @@ OPTIONAL = bounds(line for extra in PROJECT["optional-dependencies"].values() fo
 
 
 def files(*patterns):
-    return {file for pattern in patterns for file in ROOT.glob(pattern)}
+    found = {file for pattern in patterns for file in ROOT.glob(pattern)}
+    return {file for file in found if ".snakemake" not in file.parts}  # A run's scratch files.
 
 
 def imported(file):
@@ -105,7 +106,7 @@ def test_an_import_that_works_only_through_another_package_is_caught(tmp_path):
 
 def test_every_dependency_is_imported_and_has_a_lower_bound():
     declared = REQUIRED | OPTIONAL
-    assert set(declared) - set(packages(PRODUCT)) <= NOT_IMPORTED | {"packaging"}
+    assert set(declared) - set(packages(PRODUCT)) == NOT_IMPORTED
     assert not [name for name, bound in declared.items() if ">=" not in bound]
 
 

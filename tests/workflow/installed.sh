@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Install gibbsfield from a git URL and from a wheel, with every dependency at its lower bound. Run
-# what `gibbsfield init` lays out, and then the tests that between them use each dependency.
+# what `gibbsfield init` lays out and its supplement, and then tests that use each dependency.
 # Arguments go to pytest in place of those tests: `installed.sh tests` runs the whole suite.
 # Needs uv and a package index. The git URL holds what is committed.
 set -euo pipefail
@@ -40,10 +40,18 @@ done
 cd "$study"
 echo 'def halfway(batch): return (batch.value("empirical") + batch.value("efficient")) / 2' > mine.py
 sed -i 's/\(estimators: .*\)]/\1, "mine:halfway"]/' config.yaml
-snakemake --cores all
+snakemake --cores all 2>&1 | tee printed.txt
+test "$(grep -c "jobid: " printed.txt)" = 0  # The run has taken over Snakemake's console.
 grep -q halfway results/tables/asymptotic_variance.csv
 test -s results/figures/small-variance.pdf
 snakemake --profile workflow/profiles/slurm --slurm-status-command squeue --dry-run --quiet
+
+# A supplement holds a wheel that gibbsfield packs itself. Its reader installs that, and redraws.
+gibbsfield export supplement
+cd supplement
+install --reinstall-package gibbsfield --requirement requirements.txt
+snakemake --cores 1
+cmp {.,..}/results/figures/small-variance.pdf
 
 cd "$root"
 if (($# == 0)); then
