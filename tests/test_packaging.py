@@ -1,5 +1,6 @@
 """What the project declares is what it uses, and each file that repeats it agrees."""
 
+import ast
 import re
 import sys
 import tomllib
@@ -45,6 +46,11 @@ def imported(file):
     text = file.read_text("utf-8")
     if file.suffix == ".md":
         text = "".join(PYTHON_BLOCK.findall(text))
+    elif file.suffix == ".py":  # Without the code that a test holds in its strings.
+        nodes = ast.walk(ast.parse(text))
+        text = "\n".join(
+            ast.unparse(n) for n in nodes if isinstance(n, ast.Import | ast.ImportFrom)
+        )
     return {
         re.split(r"[. ]", name.strip())[0]
         for origin, listed in IMPORT.findall(text)
