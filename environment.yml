@@ -16,7 +16,7 @@ dependencies:
   - packaging>=24.1
   - pandas>=2.2.3
   - pillow>=10.1
-  - pydantic>=2.10
+  - pydantic>=2.11
   - pyyaml>=6.0.1
   - rasterio>=1.4.4
   - rich>=13.8
@@ -28,7 +28,7 @@ dependencies:
   - pip
   - pip:
       # conda-forge has no Snakemake.
-      - snakemake>=9.16.3
+      - snakemake>=9.22
       - snakemake-executor-plugin-slurm>=2.1
       - snakemake-interface-logger-plugins>=2.0
       - -e .

@@ -39,7 +39,7 @@ done
 # With a user's own module, and no checkout in reach.
 cd "$study"
 echo 'def halfway(batch): return (batch.value("empirical") + batch.value("efficient")) / 2' > mine.py
-sed -i 's/\(estimators: .*\)]/\1, "mine:halfway"]/' config.yaml
+sed -i 's/\(estimators: .*\)]/\1, "mine:halfway"]/; s/precision: .*/precision: 0.02/' config.yaml
 snakemake --cores all 2>&1 | tee printed.txt
 test "$(grep -c "jobid: " printed.txt)" = 0  # The run has taken over Snakemake's console.
 grep -q halfway results/tables/asymptotic_variance.csv
