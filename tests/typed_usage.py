@@ -26,6 +26,7 @@ fields = gf.sample("potts(4)", np.zeros(4), (64, 64), replicates=10, seed=1)
 assert_type(fields, xr.DataArray)
 found = gf.estimate(model, fields, ["x[0,0]"], estimators=["empirical", "plugin"], level=0.9)
 assert_type(found, xr.Dataset)
+gf.theory(gf.Model(np.arange(2), ["x[0]", "x[0]*x[1]"]), found["theta"])
 assert_type(gf.compare(["ising", "second_order"], [[1, -1], [1, 1]]), xr.Dataset)
 
 read = gf.read_fields(

@@ -55,7 +55,7 @@ def _mask(path: Path, name: str, options: Reading) -> np.ndarray:
         if variable.dtype.itemsize > 1 or "_FillValue" in variable.ncattrs():
             return mask
         # A byte's default fill, 255 or -127, may be a value in use. Only some versions mask it.
-        fill = netCDF4.default_fillvals[variable.dtype.str[1:]]
+        fill = int(netCDF4.default_fillvals[variable.dtype.str[1:]])
         attrs = {key: variable.getncattr(key) for key in variable.ncattrs()}
         variable.set_auto_maskandscale(False)
         stored = variable[...]
