@@ -13,7 +13,7 @@ logger = logging.getLogger(__name__)
 
 COMMAND_OR_CHARACTER = re.compile(r"\\[A-Za-z]+|\\.|.")
 CLOSERS = {"{": "}", r"\left": r"\right", r"\begin": r"\end"}
-BAR_OR_SLASH = re.compile(r'<mo(?: class="mathopen")?>([|/])</mo>')
+BAR_OR_SLASH = re.compile(r'<mo(?: class="mathopen"| stretchy="false")?>([|/])</mo>')
 BEFORE_BARE_ARGUMENT = re.compile(r"<mo>&ApplyFunction;</mo>(?!\s*(?:<mrow>\s*)?<mo[ >])")
 
 
