@@ -34,6 +34,9 @@ def spread(study):
     figure, axes = plt.subplots()
     axes.hist(values)
     return figure, values.std()
+
+def beside(study):
+    return study["gamma"].to_pandas() * np.loadtxt("published.txt")
 """
 CONFIG = [Path("study.yaml")]
 
@@ -54,6 +57,7 @@ def author(tmp_path_factory):
         project.folder / "methods.py": METHODS,
         project.folder / "helpers/weights.py": "FILE = 'weight.txt'",
         project.folder / "weight.txt": "0.25",
+        project.folder / "published.txt": "2",
         project.folder / "notes.txt": "not for the journal",
         elsewhere / "journal.mplstyle": "font.size: 9",
         elsewhere / "chain.yaml": "{states: [-1, 1], potential: {field: 'x[0]', J: 'x[0]*x[1]'}}",
@@ -66,7 +70,7 @@ def author(tmp_path_factory):
         model=str(elsewhere / "chain.yaml"),
         theta={"field": 0.05, "J": [0.05, 0.1]},
         estimators=["empirical", "efficient", "methods:mixed"],
-        show=["convergence", "methods:spread"],
+        show=["convergence", "methods:spread", "methods:beside"],
     )
     series = {"name": "series", "path": str(elsewhere / "series.npy"), "model": "ising"}
     project.config |= {
@@ -84,7 +88,9 @@ def author(tmp_path_factory):
 def exported(author, tmp_path_factory):
     folder = tmp_path_factory.mktemp("exported")
     with inside(author.folder):
-        supplement.export(folder, CONFIG, include=[Path("weight.txt")])
+        assert not supplement.export(
+            folder, CONFIG, include=[Path("weight.txt"), Path("published.txt")]
+        )
     return folder
 
 
@@ -147,11 +153,23 @@ def test_a_copied_summary_serves_new_labels_but_no_other_study_or_output(reader)
 
     study = config_files.merged([reader / "config.yaml"])["studies"][0]
     assert is_copied(labels={"J": "$K$"}, style={"width": 3}, studies=[study | {"title": "T"}])
+    assert is_copied(studies=[study | {"show": ["methods:beside"]}])
     assert not is_copied(seed=2)
     assert is_copied(seed=2, keep_datasets=True)
     assert not is_copied(studies=[study | {"show": ["qq"]}], keep_datasets=True)
     (reader / "methods.py").write_text(METHODS.replace("theta=-1", "theta=0"))
     assert not is_copied(keep_datasets=True)
+
+
+def test_a_study_with_only_its_own_outputs_is_redrawn_too(reader):
+    study = config_files.merged([reader / "config.yaml"])["studies"][0]
+    run = schedule(reader, studies=[study | {"show": ["methods:spread"]}]).run
+    [publication] = [
+        each for each in run.publications.values() if "figures/tiny-spread.pdf" in each.optional
+    ]
+    # Snakemake runs a rule only for a file that the rule declares.
+    assert set(publication.files) & set(run.stale)
+    assert run.studies["tiny"].drawings in publication.originals
 
 
 def test_a_summary_that_was_made_here_does_not_replace_a_deleted_dataset(finished):
@@ -164,7 +182,9 @@ def test_a_summary_that_was_made_here_does_not_replace_a_deleted_dataset(finishe
     [
         ({"seed": 2}, ["weight.txt"], "does not hold a finished run of study.yaml"),
         ({"labels": {"J": "K"}}, ["weight.txt"], "out of date: figures/tiny"),
+        ({"seed": 2, "keep_datasets": True}, [], "tiny.nc was made by another config"),
         ({}, [], "(?s)would not run by itself.*weight.txt.*--include"),
+        ({}, ["weight.txt"], "(?s)would not run by itself.*published.txt"),
         ({}, ["../absent"], "there is no ../absent"),
         ({}, [sys.executable], "outside the config's folder"),
         ({}, ["study.yaml"], "study.yaml holds the local path"),

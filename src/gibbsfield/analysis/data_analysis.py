@@ -56,7 +56,7 @@ def check(analysis: DataAnalysis, folder: FilePath = ".") -> None:
     if isinstance(analysis.model, str) and Path(analysis.model).is_file():
         raise InputError("the model is a file name; write its states and potential in the config")
     if not Path(analysis.path).is_file():
-        raise InputError(f"there is no file {analysis.path}")
+        raise InputError(f"there is no file {Path(analysis.path).absolute()}")
     model = model_for(analysis.model, analysis.path, analysis, analysis.statistics)
     states = None if model.continuous else model.finite_states
     Reading(**analysis.keywords, states=states, dim=model.dim).check()

@@ -47,6 +47,10 @@ def init(
         print(f"Laid out a study in {folder}. Edit config.yaml there, and run: {_RUN}")
     elif kept := scaffold.upgrade(folder):
         print(f"Renewed the rules in {folder}. The files that they replace are in {kept}.")
+        print(
+            "The next run simulates each study of another release again, and sets its dataset "
+            "aside. To draw from those datasets instead, add: --config keep_datasets=true"
+        )
     else:
         print(f"The rules in {folder} are this release's.")
 
@@ -67,10 +71,13 @@ def export(
     from gibbsfield.study import config_files, scaffold, supplement
 
     changes = config_files.changes(config or [])
-    supplement.export(folder.expanduser(), configfile or [_CONFIG], changes, include or [])
-    written = scaffold.files_in(folder.expanduser())
+    folder = folder.expanduser()
+    remarks = supplement.export(folder, configfile or [_CONFIG], changes, include or [])
+    written = scaffold.files_in(folder)
     sizes = {name: file.stat().st_size for name, file in written.items()}
     print(f"Wrote {folder}: {sum(sizes.values()) / 1e6:.1f} MB. Its README.md says how to use it.")
+    for remark in remarks:
+        print(remark)
     if data := [name for name in sizes if name.startswith("data/")]:
         print(f"It holds data, which you must be free to share: {', '.join(data)}.")
     for name, size in sizes.items():

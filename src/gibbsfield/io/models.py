@@ -22,7 +22,7 @@ def load_model(
             with Path(description).open("rb") as file:
                 return _completed(yaml.load(file, _Loader), dim, q)
         except OSError as error:
-            raise InputError(f"{description}: {error.strerror}") from None
+            raise InputError(f"{Path(description).absolute()}: {error.strerror}") from None
         except (yaml.YAMLError, InputError) as error:
             raise InputError(f"{description}: {error}") from None
     return _completed(description, dim, q)

@@ -15,7 +15,7 @@ from gibbsfield.errors import InputError
 RULES_VERSION = 3
 OTHER_RULES = (
     "the Snakefile and workflow/ are those of another release of gibbsfield; renew them with "
-    "`gibbsfield init --upgrade .`, which keeps your config and results"
+    "`gibbsfield init --upgrade .`, which changes neither your config nor your results"
 )
 
 _PACKAGE = Path(__file__).parents[1]

@@ -14,7 +14,7 @@ from gibbsfield.study.dataset import netcdf
 from gibbsfield.study.scheduling import sources
 
 CODE = "summary_code"  # a summary's attribute: the digest of the code that made it
-EXCERPT_KEY = "excerpt_key"  # an excerpt's attribute
+EXCERPT_KEYS = "excerpt_keys"  # an excerpt's attribute
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,10 @@ class CopiedSummary:
         if not outputs.reads_replicates(show):
             return True
         excerpt = self.root / excerpt_name(self.attributes["study"])
-        key = excerpt_key(self.attributes.get("fingerprint"), show, modules)
-        return excerpt.is_file() and _attributes(excerpt).get(EXCERPT_KEY) == key
+        if not excerpt.is_file():
+            return False
+        held = json.loads(_attributes(excerpt).get(EXCERPT_KEYS, "[]"))
+        return set(excerpt_keys(self.attributes.get("fingerprint"), show, modules)) <= set(held)
 
 
 def public_name(study: str) -> str:
@@ -69,11 +71,13 @@ def excerpt_name(study: str) -> str:
     return f"summaries/{study}.excerpt.nc"
 
 
-def excerpt_key(fingerprint: str | None, show: Sequence[str], modules: Path) -> str:
-    """Other outputs, or edited ones, might read replicates that the excerpt lacks."""
-    own = sorted(filter(user_code.is_reference, show))
-    code = digests.code(sources.of_users_outputs(show, modules))
-    return digests.digest(fingerprint, own, code["digest"])
+def excerpt_keys(fingerprint: str | None, show: Sequence[str], modules: Path) -> list[str]:
+    """One for each output of the user's. An edited one might read what the excerpt lacks."""
+    keys = []
+    for entry in filter(user_code.is_reference, show):
+        code = digests.code(sources.of_users_outputs([entry], modules))
+        keys.append(digests.digest(fingerprint, entry, code["digest"]))
+    return keys
 
 
 def _attributes(file: Path) -> dict[str, Any]:

@@ -141,8 +141,11 @@ def _stale(root: Path, publication: Publication, current: set[str]) -> list[str]
     files = publication.files
     incomplete = [folder for file, folder in files.items() if not (root / folder / file).exists()]
     optional = publication.optional
+    undrawn = [folder for folder in optional.values() if not (root / folder).exists()]
     written = [file for file, folder in optional.items() if (root / folder / file).exists()]
-    return incomplete if current.issuperset([*files, *written]) else [*incomplete, *files]
+    if current.issuperset([*files, *written]) and not undrawn:
+        return incomplete
+    return [*incomplete, *undrawn, *files]
 
 
 def _dropped_datasets(run: Run, keep_datasets: bool) -> list[StoredDataset]:

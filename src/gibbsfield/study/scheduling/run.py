@@ -152,6 +152,7 @@ class Run:
     stale: list[str] = field(default_factory=list)  # must be made again, even if they exist
     to_remove: list[str] = field(default_factory=list)  # when the run starts
     to_set_aside: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)  # out of date, and used as keep_datasets asks
     notices: list[str] = field(default_factory=list)
 
     @property

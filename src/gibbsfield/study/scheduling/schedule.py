@@ -72,6 +72,7 @@ class Schedule:
             self._add_analysis(analysis)
         self._add_combined()
         self._add_named()
+        self._publish_the_rest_with_the_verdict()
         public.survey(self.run, self._stored, config.keep_datasets)
         checks.trials([design for name, design in self.designs.items() if self.pending(name)])
 
@@ -220,6 +221,12 @@ class Schedule:
         self.run.named = NamedFiles(folder, read, settings, code)
         self.run.publications["named"] = Publication(dict.fromkeys(named.files(), folder))
 
+    def _publish_the_rest_with_the_verdict(self) -> None:
+        """A rule needs an output, and a study drawn from a copied summary may be sure of none."""
+        publications = self.run.publications
+        for name in [name for name, publication in publications.items() if not publication.files]:
+            publications["verdict"].optional |= publications.pop(name).optional
+
     def _read(self, dataset: str) -> StoredDataset | None:
         stored = StoredDataset.read(self._root / dataset)
         if stored:
@@ -241,6 +248,7 @@ class Schedule:
         return [fingerprint, json.dumps(versions())]
 
     def _notice_kept(self, path: Path) -> None:
+        self.run.kept.append(str(path))
         self.run.notices.append(f"Out of date, and kept as keep_datasets asks: {path}")
 
 

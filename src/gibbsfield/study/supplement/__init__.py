@@ -15,18 +15,17 @@ from gibbsfield.study import config_files, scaffold
 from gibbsfield.study.scheduling.schedule import resolve
 from gibbsfield.study.supplement import inputs, local_paths, results, software
 
-_RERUN = "results=rerun"  # as in the supplement's README
-
 
 def export(
     target: Path,
     files: Sequence[Path],
     changes: Mapping[str, Any] | None = None,
     include: Sequence[Path] = (),
-) -> None:
+) -> list[str]:
     """Write the supplement of what `snakemake --configfile FILES --config CHANGES` has made.
 
-    `include` names further files or folders. The target appears whole or not at all.
+    `include` names further files or folders. The target appears whole or not at all. Returns
+    remarks for the author.
     """
     target = Path(os.path.abspath(target))
     if target.is_file() or target == Path.cwd() or (target.is_dir() and any(target.iterdir())):
@@ -43,7 +42,7 @@ def export(
         used = [Path(schedule.run.root), *files, *own.files.values()]
         local_paths.refuse(folder, also=[path.absolute().parent for path in used])
         _write_software(folder, own.modules, reads_data=bool(schedule.run.analyses))
-        _check_that_it_runs(folder)
+        return _try_users_code(folder) if own.modules else []
 
 
 def _write_software(folder: Path, modules: Sequence[Path], reads_data: bool) -> None:
@@ -59,9 +58,8 @@ def _write_software(folder: Path, modules: Sequence[Path], reads_data: bool) -> 
     (folder / "README.md").write_text(text, encoding="utf-8")
 
 
-def _check_that_it_runs(folder: Path) -> None:
-    """Try the user's functions there, in a process that has seen nothing of the study's folder."""
-    command = [sys.executable, "-B", "-m", "gibbsfield", "plan", "--config", _RERUN]
+def _try_users_code(folder: Path) -> list[str]:
+    command = [sys.executable, "-B", "-m", f"{__name__}.trial"]
     tried = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if tried.returncode:
         reason = tried.stderr.replace(f"{folder}{os.sep}", "").strip().removeprefix("Error: ")
@@ -69,3 +67,4 @@ def _check_that_it_runs(folder: Path) -> None:
             f"the supplement would not run by itself: {reason}\n"
             "If your code reads a file, add it with --include."
         )
+    return tried.stdout.splitlines()

@@ -1,8 +1,11 @@
 """The results that go into a supplement: all that is small, and enough to draw the rest again."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import xarray as xr
 
 from gibbsfield import user_code
 from gibbsfield.appearance import Appearance
@@ -19,7 +22,13 @@ _MOST_NAMED = 3  # files in a message
 
 def check_finished(run: Run, configs: Sequence[Path]) -> None:
     """Raise InputError unless the results are whole, unedited, and of this config and code."""
+    if run.kept:
+        raise InputError(
+            f"{run.kept[0]} was made by another config or release, so the supplement's config and "
+            "code would not give its numbers. Run the study without keep_datasets first"
+        )
     lacking = [file for file in run.stale if file != VERDICT and not file.startswith("originals/")]
+    lacking += run.to_set_aside
     if not Path(run.root, VERDICT).exists() or run.combined.folder in run.stale:
         lacking.append(VERDICT)
     if lacking:
@@ -53,16 +62,25 @@ def _write_excerpt(run: Run, study: str, folder: Path) -> None:
         scaffold.copy_files({files.excerpt: Path(run.root, files.excerpt)}, folder)
         return
     source = Path(run.root, files.dataset)
-    with open_study(source) as dataset, TemporaryDirectory() as unused:
-        fingerprint = dataset.attrs.get("fingerprint")
+    with open_study(source) as dataset:
+        keys = copied.excerpt_keys(dataset.attrs["fingerprint"], files.show, Path(run.modules))
         watched, read = excerpt.watched(dataset)
+        draw_own_outputs(run, study, watched)
+    excerpt.write(source, read, target, **{copied.EXCERPT_KEYS: json.dumps(keys)})
+
+
+def draw_own_outputs(run: Run, study: str, dataset: xr.Dataset) -> list[str]:
+    """Draw them once more, and return the files that come out otherwise than in the results."""
+    files = run.studies[study]
+    with TemporaryDirectory() as folder:
         draw(
-            folder / copied.public_name(study),
-            unused,
+            Path(run.root, copied.public_name(study)),
+            folder,
             list(filter(user_code.is_reference, files.show)),
-            dataset=watched,
+            dataset=dataset,
             folder=run.modules,
             appearance=Appearance.model_validate(files.appearance),
         )
-    key = copied.excerpt_key(fingerprint, files.show, Path(run.modules))
-    excerpt.write(source, read, target, **{copied.EXCERPT_KEY: key})
+        again = scaffold.files_in(Path(folder))
+        there = {name: Path(run.root, name) for name in again if Path(run.root, name).exists()}
+        return [name for name in there if there[name].read_bytes() != again[name].read_bytes()]

@@ -52,8 +52,8 @@ def pinned(modules: Iterable[Path], extras: bool) -> list[str]:
     With `extras`, the readers of further file formats count too.
     """
     offered = metadata.metadata(_NAME).get_all("Provides-Extra", []) if extras else []
-    providers = metadata.packages_distributions()
     imported = {package for module in modules for package in _imported(module)}
+    providers = metadata.packages_distributions() if imported else {}  # It takes a second.
     waiting = [(_NAME, extra) for extra in ["", *offered]]
     waiting += [(name, "") for package in imported for name in providers.get(package, [])]
     seen = set()
