@@ -55,6 +55,7 @@ FAULTS = {
     "`gf.no_such_name`": "gf.no_such_name",
     r"$\thetta$": "Unknown LaTeX command",
     r"$\frac{1}{2$": "} is missing",
+    r"$\operatorname{Var} T$": "GitHub refuses",
     "A stray $sign before `$code`": "runs into code",
     "```math\n\\left( x\n```": r"\right is missing",
 }

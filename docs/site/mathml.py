@@ -18,9 +18,11 @@ BEFORE_BARE_ARGUMENT = re.compile(r"<mo>&ApplyFunction;</mo>(?!\s*(?:<mrow>\s*)?
 
 
 def _check(latex: str) -> None:
-    """Docutils lets an unclosed group pass, but GitHub shows an error in its place."""
+    """Docutils lets these faults pass, but GitHub shows an error in the formula's place."""
     if "`" in latex:
         raise MathError("it runs into code; write a plain dollar sign as \\$")
+    if r"\operatorname" in latex:
+        raise MathError(r"GitHub refuses \operatorname; write \mathrm")
     awaited = []
     for token in COMMAND_OR_CHARACTER.findall(latex):
         if token in CLOSERS:
