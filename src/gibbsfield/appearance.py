@@ -26,6 +26,28 @@ _DOLLAR = re.compile(r"(?<!\\)\$")
 _ASSIGNED = re.compile(r"[^\s=,()]+(?= ?=)")  # the name in `coupling=0.2`
 _CALL = re.compile(r"(\w+)(\(.*\))")
 _MODULE = re.compile(r"^[\w.]+:(?=\w)")
+_TEX = re.compile(r"\\[A-Za-z(]|[_^]\{")
+_FORMULA = re.compile(r"\$[^\s$](?:[^$]*[^\s$])?\$(?!\d)")  # and not two prices
+# What YAML makes of \b, \t, \P and the like between double quotes. A line break is allowed.
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x85\u2028\u2029]")
+SINGLE_QUOTES = "use single quotes, as in '$\\beta$'"
+
+BUILT_IN = "builtin."  # before a key, it means our word or column, and never a name of the user's
+# Our words in full, for where one of the user's names would read the same.
+IN_FULL = {
+    "gamma": "Dobrushin's γ",
+    "side": "window side",
+    "theta": "whole θ",
+    "state": "state of a site",
+    "theory": "theoretical value",
+    "simulated": "simulated value",
+    "limit": "limiting value",
+    "diameter": "diameter in sites",
+    "bias": "bias of the estimate",
+    "coverage": "coverage of the intervals",
+    "skewness": "skewness of the estimate",
+}
+_LETTERS = {r"$\gamma$": "γ", r"$\theta$": "θ"}
 _BEFORE_COMMENT = re.compile(r'(?:[^#"]|"[^"]*")*')  # in a line of a style file
 
 
@@ -182,6 +204,7 @@ class Appearance(BaseModel):
     width: float | None = None  # inches
     settings: dict[str, Any] = {}  # matplotlib's rc settings
     estimators: list[str] = []  # those of the whole config that compete for colours
+    names: list[str] = []  # the user's own, which win their labels over our words
 
     @classmethod
     def of(
@@ -193,6 +216,7 @@ class Appearance(BaseModel):
         *,
         width: float | None = None,
         estimators: Iterable[str] = (),
+        names: Iterable[str] = (),
     ) -> Self:
         """Read and check a config's entries. `width`, in inches, overrides the style's.
 
@@ -203,13 +227,36 @@ class Appearance(BaseModel):
         labels = dict(sorted((labels or {}).items()))
         for name, label in labels.items():
             _check_label(name, label, settings)
+        _check_characters(f"the title {title!r}", title)
         return cls(
             labels=labels,
             title=title,
             width=width or style.width,
             settings=settings,
             estimators=sorted(set(estimators) - set(NAMES)),
+            names=sorted(set(names)),
         )
+
+    def knowing(self, names: Iterable[str]) -> Self:
+        """With more of the user's names."""
+        return self.model_copy(update={"names": sorted({*self.names, *names})})
+
+    def raw_tex(self) -> list[str]:
+        """A warning for each text that looks like mathematics, but will be shown as typed."""
+        warnings = [
+            f"the label of {name!r}, '{label}', is shown as typed; put its mathematics between $ "
+            "and $, as in '$\\hat f$'"
+            for name, label in self.labels.items()
+            if any(map(_TEX.search, pieces(label)[::2]))
+        ]
+        for text in {self.title, *self.names} - set(self.labels):
+            if _TEX.search(text) or _FORMULA.search(text):
+                key = "title" if text == self.title else "the name"
+                warnings.append(
+                    f"{key} '{text}' is plain text, and is shown as typed. For mathematics make "
+                    f"it a word, such as mine, and add labels: {{mine: '{text}'}}"
+                )
+        return sorted(warnings)
 
     def missing_fonts(self) -> list[str]:
         """A warning if the style's font is not installed, since matplotlib then takes another."""
@@ -239,6 +286,15 @@ class Appearance(BaseModel):
         rest = _ASSIGNED.sub(lambda word: by_key.get(word[0], word[0]), as_markup(rest))
         return by_key.get(head, head) + rest
 
+    def word(self, key: str, default: str) -> str:
+        """The markup of one of our own words, which never takes the label of a user's name."""
+        if BUILT_IN + key in self.labels:
+            return self.labels[BUILT_IN + key]
+        if key in self.labels and key not in self.names:
+            return self.labels[key]
+        shown = {_LETTERS.get(label, label) for label in map(self.label, self.names)}
+        return IN_FULL.get(key, default) if shown & {key, default} else default
+
 
 def is_installed(family: str) -> bool:
     """Whether matplotlib, as it is now set, finds a font for a family such as serif or Arial."""
@@ -257,13 +313,17 @@ def _uses_latex(settings: Mapping[str, Any]) -> bool:
     return validate_bool(settings.get("text.usetex", False))
 
 
-def _check_label(name: str, label: str, settings: Mapping[str, Any]) -> None:
-    place = f"the label of {name!r}, {label!r},"
-    if re.search(r"[\x00-\x09\x0b-\x1f]", label):
+def _check_characters(place: str, text: str) -> None:
+    if _CONTROL.search(text):
         raise InputError(
             f"{place} has a control character. Between double quotes YAML reads \\b or \\t as one; "
-            "use single quotes, as in '$\\beta$'"
+            + SINGLE_QUOTES
         )
+
+
+def _check_label(name: str, label: str, settings: Mapping[str, Any]) -> None:
+    place = f"the label of {name!r}, {label!r},"
+    _check_characters(place, label)
     parts = pieces(label)
     if len(parts) % 2 == 0:
         raise InputError(f"{place} has a $ with no partner. Write \\$ for a dollar sign")

@@ -149,6 +149,54 @@ def test_a_number_is_never_a_guess(run, tmp_path, entry, cause):
     assert not (tmp_path / "tables").exists()
 
 
+def test_an_error_too_small_for_its_own_column_is_bounded(run):
+    entry = {"rows": ONE, "columns": ["coverage", "coverage_mcse"], "digits": 2}
+    assert visible(run({"t": entry}) / "t.tex")[1] == "$0.94$ & $<0.01$"
+
+
+def test_a_pivot_spreads_every_measure_that_varies_with_it(run, tmp_path):
+    source = SOURCE[:4].rename(columns={"judged": "own"}).assign(own=[1.5, 2.5, 3.5, 4.5])
+    write_csv(source, tmp_path / "source")
+    entry = {"columns": ["side", "bias", "own", "gain", "coverage"], "pivot": "estimator"}
+    table = read_csv(run({"t": entry}) / "t.csv")
+    assert list(table)[:5] == ["side", "bias", "bias_mcse", "own_empirical", "gain_empirical"]
+    assert table["gain_mixed(weight=0.5)"].tolist() == [2.8853, 12.345]
+
+
+def test_rows_that_no_reader_could_tell_apart_are_refused(run):
+    with pytest.raises(InputError, match=r"2 rows could not be told apart; .* Add side to columns"):
+        run({"t": {"rows": {"study": "a"}, "columns": ["estimator", "gain"]}})
+
+
+@pytest.fixture
+def namesakes(run, tmp_path):
+    source = {"theta": ["gamma=0.3", "gamma=0.6"], "gamma": [0.15, 0.3], "theta_gamma": [0.3, 0.6]}
+    write_csv(pd.DataFrame(source | {"gain": [2, 3]}), tmp_path / "source")
+    return lambda entry, **labels: visible(run({"t": entry}, labels=labels) / "t.tex")
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"rows": {"gamma": 0.3}},
+        {"rows": {"gamma": 0.6}},
+        {"columns": ["gamma", "gain"]},
+        {"columns": ["gain"], "pivot": "gamma"},
+    ],
+)
+def test_a_name_with_two_meanings_is_refused(namesakes, entry):
+    with pytest.raises(InputError, match=r"theta_gamma for the parameter, or builtin\.gamma for"):
+        namesakes(entry)
+
+
+def test_a_parameter_wins_its_label_and_the_built_in_column_has_its_own(namesakes):
+    both = {"columns": ["theta_gamma", "gamma"]}
+    assert namesakes(both)[0] == r"gamma (parameter) & Dobrushin'{}s $\gamma$"
+    assert namesakes(both, gamma="$J$")[0] == r"$J$ & Dobrushin'{}s $\gamma$"
+    entry = {"rows": {"builtin.gamma": 0.3}, "columns": ["builtin.gamma", "gain"]}
+    assert namesakes(entry, gamma="J", **{"builtin.gamma": "c"}) == ["c & gain", "$0.3$ & $3$"]
+
+
 def test_rows_never_share_a_cell(run):
     with pytest.raises(InputError, match=r"tables\.t: 2 rows would share a cell; .* in study"):
         run({"t": {"columns": ["estimator", "gain"], "pivot": "side"}})
@@ -184,7 +232,12 @@ def test_what_can_be_known_is_refused_before_any_job(entries, cause):
         (rounded(0.45612, 0.00834), "compact", "0.4561(83)"),
         (rounded(12.34, 1.21), "compact", "12.3(1.2)"),
         (rounded(-2.5e-6, 1.2e-7), "brackets", "−2.50e−6 (0.12e−6)"),
-        (rounded(0.9492, 0.0012, decimals=2), "plus_minus", "0.95 ± 0.01"),
+        (rounded(0.9492, 0.0012, decimals=2), "plus_minus", "0.95"),
+        (rounded(0.9492, 0.0012, decimals=2).error_alone(), "plus_minus", "<0.01"),
+        (rounded(0.9492, 0.0061, decimals=2), "plus_minus", "0.95 ± 0.01"),
+        (rounded(2.37e-5, 1.8e-6, decimals=2), "compact", "2.37(18)e−5"),
+        (rounded(-1e-3, 3e-3, decimals=2), "compact", "0.00"),
+        (rounded_theory(2.37e-5, 1e-12, decimals=2), "compact", "2.370e−5"),
         (rounded(7.4e-4, 5.5e-4, largest=0.02), "compact", "0.00074(55)"),
         (rounded(0.26155), "plus_minus", "0.26155"),
         (rounded(1 / 3), "plus_minus", "0.3333"),

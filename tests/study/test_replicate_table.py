@@ -1,5 +1,6 @@
 """The long table of a study's replicates."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -11,7 +12,7 @@ import pytest
 import xarray as xr
 
 from gibbsfield.errors import InputError
-from gibbsfield.study.presentation.tables import finite_windows
+from gibbsfield.study.presentation.tables import finite_windows, theta_estimates
 from gibbsfield.study.replicate_table import tidy
 from gibbsfield.study.summary import load, summarise
 
@@ -87,18 +88,45 @@ def test_what_is_no_dataset_is_named(padded, tmp_path):
         tidy(tmp_path / "absent.nc")
 
 
+def test_the_table_of_theta_gives_the_measures_of_theta_estimates(tmp_path):
+    dataset = xr.load_dataset(STORED / "format-2.nc")
+    dataset.outcome[0, 0, 3, 1] = 2
+    config = json.loads(dataset.attrs["config"]) | {"shift": {"coupling": 0.5}}
+    dataset.assign_attrs(config=json.dumps(config)).to_netcdf(tmp_path / "dataset.nc")
+    summarise(tmp_path / "dataset.nc", tmp_path / "summary.nc", [])
+    expected = theta_estimates(load(tmp_path / "summary.nc"))
+
+    table = tidy(tmp_path / "dataset.nc", of="theta")
+    table = table.assign(bias=table.estimate - table.truth, missing=table.estimate.isna())
+    cases = table.groupby(["theta", "side", "parameter", "estimator"], observed=True)
+    np.testing.assert_allclose(cases.bias.mean(), expected.bias)
+    assert cases.missing.sum().tolist() == expected.missing.tolist()
+    with xr.open_dataset(tmp_path / "dataset.nc") as whole:
+        part = tidy(whole.sel(side=12, estimator="efficient", parameter="coupling"), of="theta")
+        with pytest.raises(InputError, match="none of these estimators has a θ̂"):
+            tidy(whole.sel(estimator="empirical"), of="theta")
+    same = table.query("side == 12 and parameter == 'coupling'")
+    numbers = ["estimate", "stderr", "lower", "upper", "truth"]
+    np.testing.assert_array_equal(part[numbers], same[numbers])
+
+
 @pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
 def test_the_manuals_recipe_in_r_gives_the_tables_measures(tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/tables.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     Path("results/datasets").mkdir(parents=True)
-    dataset = shutil.copy(STORED / "format-2.nc", "results/datasets/ising.nc")
+    dataset = "results/datasets/ising.nc"
+    # Only half of the replicates have intervals, and R would take the name for a missing value.
+    stored = xr.load_dataset(STORED / "format-2.nc").assign_coords(statistic=["NA"])
+    stored.interval_replicates[:] = 20
+    stored.update(stored[["stderr", "lower", "upper"]].where(stored.replicate < 20))
+    stored.to_netcdf(dataset)
     exec("".join(re.findall(r"^```py\n(.*?)^```", page, re.S | re.M)), {})
     recipe = re.findall(r"^```r\n(.*?)^```", page, re.S | re.M)[0]
     Path("recipe.R").write_text(f'write.csv({{{recipe}}}, "found.csv")')
     subprocess.run(["Rscript", "recipe.R"], check=True)
 
-    found = pd.read_csv("found.csv").sort_values(["coupling", "side"], kind="stable")
+    found = pd.read_csv("found.csv").sort_values(["theta", "side"], kind="stable")
     found = found.sort_values("estimator", kind="stable")
     summarise(dataset, "summary.nc", [])
     expected = finite_windows(load("summary.nc")).sort_values("estimator", kind="stable")

@@ -22,6 +22,7 @@ from gibbsfield.estimators.base import Traits
 from gibbsfield.style import lettering
 from gibbsfield.style.page import Page
 from gibbsfield.style.palette import GREYS, state_colours
+from gibbsfield.style.themes import current
 
 _MOST_COLUMNS = 3  # Panels of intervals in a row.
 _UNOBSERVED = "#fff3c4"  # Cream, which is no state's grey.
@@ -85,7 +86,7 @@ def _pictures(page: Page, picture: xr.DataArray) -> None:
         axes.spines[:].set(visible=True, color=style.GREY)
     keys: list[tuple[str, Any]] = []
     if "interval" in attrs:
-        page.add_colour_bar(image, style.markup("state"))
+        page.add_colour_bar(image, current().word("state", "state"))
     else:
         keys += zip(json.loads(attrs["legend"]), shades, strict=True)
     if np.isnan(values).any():
@@ -121,8 +122,9 @@ def _intervals(page: Page, result: xr.Dataset) -> None:
         axes = panel(place, style.markup(name), result["estimator"].values)
         _statistic(axes, result.sel(statistic=name))
     if is_fitted:
-        gamma = f"{style.markup('gamma', 'γ')} = {result['gamma'].item():.2f}"
-        title = f"Fitted {style.markup('theta', 'θ')} ({gamma})"
+        words = current().knowing(result["parameter"].values.tolist())
+        gamma = f"{words.word('gamma', 'γ')} = {result['gamma'].item():.2f}"
+        title = f"Fitted {words.word('theta', 'θ')} ({gamma})"
         _theta(panel(count - 1, title, result["parameter"].values), result)
 
 

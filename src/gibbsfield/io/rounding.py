@@ -10,6 +10,7 @@ ErrorStyle = Literal["plus_minus", "brackets", "compact"]
 _DIGITS = 4  # significant ones, of a number with no error
 _TYPED_DIGITS = 6  # a number with no more than these was likely typed in, and is shown whole
 _EXACT = 1e-7  # a smaller relative error is that of rounding, and is not shown
+_ERRORS_FROM_ZERO = 2  # a value farther than so many of its errors is significantly not zero
 _WHOLE = (1e4, 1e9)  # numbers of these sizes read better in full than with an exponent
 _PLAIN_POWERS = range(-3, 6)  # of ten, at which a value with an error needs no exponent
 _MOST_PLACES = 7  # of a smaller value that goes without one, so as to match the rest of its column
@@ -35,11 +36,14 @@ class Rounded:
     error: str = ""
     power: int = 0
     percent: bool = False
+    error_below: str = ""  # a unit of the last digit, if the error is too small to be printed
 
     def value_alone(self) -> "Rounded":
-        return replace(self, error="")
+        return replace(self, error="", error_below="")
 
     def error_alone(self) -> "Rounded":
+        if self.error_below:
+            return Rounded(f"<{self.error_below}", percent=self.percent)
         return replace(self, value=self.error, error="") if self.error else Rounded("0")
 
     def text(self, style: ErrorStyle = "plus_minus") -> str:
@@ -69,11 +73,15 @@ def rounded(
 
     `largest` is the size of the largest number in its column.
     """
+    if _would_vanish(value, error, decimals):
+        decimals = None
     if not (math.isfinite(value) and math.isfinite(error)) or error <= _EXACT * abs(value):
         return _exact(value) if decimals is None else Rounded(f"{value:z.{decimals}f}")
     if decimals is not None:
-        # An error that read as zero would claim that the value is exact.
-        return Rounded(f"{value:z.{decimals}f}", f"{max(error, 10.0**-decimals):.{decimals}f}")
+        value_text, error_text, unit = (f"{x:z.{decimals}f}" for x in (value, error, 0.1**decimals))
+        if float(error_text) == 0:  # The rounding of the value covers it.
+            return Rounded(value_text, error_below=unit)
+        return Rounded(value_text, error_text)
     last_digit = int(f"{error:.1e}".partition("e")[2]) - 1  # as a power of ten
     power = math.floor(math.log10(max(abs(value), error)))
     is_among_plain = largest >= 10.0**_PLAIN_POWERS.start and last_digit >= -_MOST_PLACES
@@ -84,10 +92,18 @@ def rounded(
     return Rounded(value_text, error_text, power)
 
 
+def _would_vanish(value: float, error: float, decimals: int | None) -> bool:
+    """Whether a value that is significantly not zero would be printed as zero."""
+    is_significant = abs(value) > _ERRORS_FROM_ZERO * error > 0
+    return decimals is not None and is_significant and round(value, decimals) == 0
+
+
 def rounded_theory(value: float, error: float, decimals: int | None = None) -> Rounded:
     """A numerical error is shown only if it reaches the last of the usual digits."""
     if not (error > 0 and math.isfinite(value)):
         return rounded(value, decimals=decimals)
+    if _would_vanish(value, error, decimals):
+        decimals = None
     plain = (
         _significant(value, f"#.{_DIGITS}g") if decimals is None else rounded(value, 0, decimals)
     )

@@ -8,7 +8,8 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from gibbsfield.appearance import Appearance, as_markup
+from gibbsfield.appearance import IN_FULL, Appearance, as_markup
+from gibbsfield.io.column_names import OURS
 from gibbsfield.io.rounding import MISSING, Rounded, rounded, rounded_theory
 
 Cell = Rounded | str  # text is markup, as `appearance` defines it
@@ -71,7 +72,7 @@ def cells(
         if pd.isna(value):
             return MISSING
         number = replace(to_digits(scale * value, scale * error, decimals), percent=percent)
-        if error_name == name and number.error:
+        if error_name == name and (number.error or number.error_below):
             return number.error_alone()
         return number.value_alone() if is_apart else number
 
@@ -88,15 +89,26 @@ def _named(value: object, appearance: Appearance) -> Cell:
     return " ".join(appearance.label(str(value)).split())
 
 
-def heading(name: str, appearance: Appearance) -> str:
+def heading(name: str, appearance: Appearance, parameter: str | None = None) -> str:
+    """`parameter` is the component of θ that the column holds, if any."""
+    plain = as_markup(name).replace("_", " ")
+    if parameter is None and name in OURS:
+        return appearance.word(
+            name, IN_FULL.get(name, plain) if name in appearance.names else plain
+        )
+    if parameter not in (None, name) and name not in appearance.labels:  # as in theta_side
+        return appearance.labels.get(parameter, f"{as_markup(parameter)} (parameter)")
     label = appearance.label(name)
-    return label.replace("_", " ") if label == as_markup(name) else label
+    return plain if label == as_markup(name) else label
 
 
-def in_common(appearances: Iterable[Appearance]) -> dict[str, str]:
+def in_common(appearances: Iterable[Appearance]) -> Appearance:
     """The labels that can head the rows of several studies: those on which none disagree."""
     given: dict[str, set[str]] = {}
+    names: set[str] = set()
     for appearance in {id(each): each for each in appearances}.values():
+        names.update(appearance.names)
         for name, label in appearance.labels.items():
             given.setdefault(name, set()).add(label)
-    return {name: labels.pop() for name, labels in given.items() if len(labels) == 1}
+    agreed = {name: labels.pop() for name, labels in given.items() if len(labels) == 1}
+    return Appearance(labels=agreed, names=sorted(names))

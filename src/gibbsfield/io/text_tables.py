@@ -55,7 +55,7 @@ def _take_headings(
         return [""] * len(frame)
     parts = {name: list(map(as_text, columns.pop(name))) for name in names}
     if "gamma" in parts:
-        symbol = appearance.labels.get("gamma", "γ")
+        symbol = appearance.word("gamma", "γ")
         parts["gamma"] = [f"{symbol} = {gamma}" for gamma in parts["gamma"]]
     if "beyond_dobrushin" in parts:
         words = "beyond Dobrushin's region"
@@ -80,7 +80,7 @@ def _body(columns: dict[str, list[Cell]], headings: list[str]) -> list[str]:
 def latex(frame: pd.DataFrame, appearance: Appearance | Sequence[Appearance] | None = None) -> str:
     """A booktabs table of every column, in ASCII. Each row may have its own appearance."""
     if isinstance(appearance, Sequence):
-        by_row, appearance = appearance, Appearance(labels=in_common(appearance))
+        by_row, appearance = appearance, in_common(appearance)
     else:
         appearance = appearance or Appearance()
         by_row = [appearance] * len(frame)

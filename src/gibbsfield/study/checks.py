@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ from gibbsfield.study.config import Config, Study
 from gibbsfield.study.design import Design
 from gibbsfield.study.named import Named
 from gibbsfield.study.parameters import label, vector
-from gibbsfield.study.presentation.words import misspelt
+from gibbsfield.study.presentation.words import misspelt, own_names
 from gibbsfield.windows.window import Window
 
 # In a path, Snakemake reads {name} as a wildcard and <name> as a path variable.
@@ -73,25 +74,44 @@ def appearances(
     """How each study is shown, by its name; and under None, how the data analyses are."""
     entries: list[Study | DataAnalysis] = [*config.studies, *config.analyses]
     estimators = [user_code.label_of(each) for entry in entries for each in entry.estimators]
-    shared = Appearance.of(config.style, config.labels, folder=modules, estimators=estimators)
+    own = _own_names(designs).union(*map(_analysis_names, config.analyses))
+    look = partial(Appearance.of, config.style, folder=modules, estimators=estimators, names=own)
+    shared = look(config.labels)
     found: dict[str | None, Appearance] = {None: shared}
     for study in config.studies:
         with _entry(f"studies[{study.name}]"):
-            labels = config.labels | study.labels
-            found[study.name] = Appearance.of(
-                config.style, labels, study.title, modules, width=study.width, estimators=estimators
-            )
+            found[study.name] = look(config.labels | study.labels, study.title, width=study.width)
     names = estimators + [name for entry in entries for name in (entry.name, *entry.statistics)]
     for design in designs:
         names += [design.study.title, *design.model.parameters, *design.fitted.parameters]
     keys = dict.fromkeys(key for appearance in found.values() for key in appearance.labels)
-    for warning in misspelt(keys, names) + shared.missing_fonts():
+    named = [*config.tables.values(), *config.numbers.values()]
+    texts = [*found.values(), *(Appearance(labels=entry.labels) for entry in named)]
+    raw_tex = dict.fromkeys(warning for each in texts for warning in each.raw_tex())
+    for warning in [*misspelt(keys, names), *raw_tex, *shared.missing_fonts()]:
         logging.getLogger(__name__).warning("Warning: %s", warning)
     return {name: appearance.model_dump(mode="json") for name, appearance in found.items()}
 
 
+def _own_names(designs: Sequence[Design]) -> set[str]:
+    """Of all the studies, since a label at the top is meant for such a name in whichever has it."""
+    names: set[str] = set()
+    for design in designs:
+        parameters = [*design.model.parameters, *design.fitted.parameters]
+        names |= own_names(parameters, design.study.statistics, design.estimator_labels)
+    return names
+
+
+def _analysis_names(analysis: DataAnalysis) -> set[str]:
+    """A family's parameters are never among our words, so only a written potential counts."""
+    potential = analysis.model.get("potential") if isinstance(analysis.model, dict) else None
+    parameters = map(str, potential) if isinstance(potential, dict) else ()
+    return own_names(parameters, analysis.statistics, map(user_code.label_of, analysis.estimators))
+
+
 def named_tables(named: Named, made: Collection[str], designs: Sequence[Design]) -> None:
-    """`made` are the other public files of the run."""
+    """Also gives `named` the studies' own names. `made` are the other public files of the run."""
+    named.names = sorted(_own_names(designs))
     for source, place in named.sources().items():
         if source not in made:
             stems = [file.removesuffix(".csv") for file in made if file.endswith(".csv")]

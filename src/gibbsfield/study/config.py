@@ -1,6 +1,8 @@
 """The keys of a workflow config. `checks` asks whether their values make sense together."""
 
+import difflib
 import json
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
@@ -25,6 +27,7 @@ from gibbsfield.study.settings import (
     Section,
     SimulationSettings,
     Vector,
+    WindowShape,
 )
 
 # The keys of a study that its dataset does not follow from.
@@ -171,17 +174,60 @@ def _place(entries: Any, path: tuple[int | str, ...]) -> str:
     return text.removeprefix(".") or "config"
 
 
+_LEVELS = {
+    "at the top of the config": set(Config.model_fields),
+    "in a study": set(Study.model_fields),
+    "in a study's window": set(WindowShape.model_fields),
+    "in a ray of theta": set(Ray.model_fields),
+    "in an analysis": set(DataAnalysis.model_fields),
+    "under style": {"file", "width"},
+    "in one of tables": set(named.NamedTable.model_fields),
+    "in one of numbers": set(named.NamedNumber.model_fields),
+}
+_UNKNOWN = re.compile(r"unknown key '([^']*)'(?:; did you mean '([^']*)')?")
+_ALIKE = 0.8  # difflib's likeness of a word with a letter or two wrong
+
+
+def _misplaced(key: str, near: str | None = None) -> str | None:
+    """Where a key belongs, if it is known at another level. Only a style's keys have dots."""
+    levels = [level for level, keys in _LEVELS.items() if key in keys]
+    if "." in key:
+        levels = ["under style"]
+    if not levels:
+        return None
+    is_slip = near and difflib.get_close_matches(key, [near], 1, _ALIKE)
+    hint = f". Or did you mean {near!r}?" if is_slip else ""
+    return f"unknown key {key!r} here; it belongs {', or '.join(levels)}{hint}"
+
+
+def _message(fault: Mapping[str, Any]) -> str:
+    message = fault["msg"].removeprefix("Value error, ")
+    given = fault["input"]
+    if fault["type"] == "missing":
+        return f"the key {fault['loc'][-1]!r} is missing"
+    if fault["type"] == "extra_forbidden":
+        return _misplaced(str(fault["loc"][-1])) or message
+    if fault["type"] == "string_type" and isinstance(given, bool):
+        return "YAML reads yes, no, on, off, true and false as truth values; put the text in quotes"
+    if fault["type"] == "string_type" and isinstance(given, int | float):
+        return f"YAML reads {given} as a number; put it in quotes, as in '{given}'"
+    if unknown := _UNKNOWN.match(message):
+        return _misplaced(unknown[1], unknown[2]) or message
+    return message
+
+
 def parse(entries: Any) -> Config:
     try:
-        return Config.model_validate(entries)
+        config = Config.model_validate(entries)
     except ValidationError as error:
-        lines = []
-        for fault in error.errors():
-            message = fault["msg"].removeprefix("Value error, ")
-            if fault["type"] == "missing":
-                message = f"the key {fault['loc'][-1]!r} is missing"
-            lines.append(f"{_place(entries, fault['loc'])}: {message}")
+        lines = [f"{_place(entries, fault['loc'])}: {_message(fault)}" for fault in error.errors()]
         raise InputError("\n".join(dict.fromkeys(lines))) from None
+    # A style takes any key, for matplotlib to judge.
+    for setting in config.style.settings:
+        key = setting.partition(".")[0]
+        if key in Config.model_fields or key in Study.model_fields:
+            raise InputError(f"style: {_misplaced(key)}")
+    return config
 
 
 def schema() -> str:

@@ -12,11 +12,13 @@ import yaml
 from snakemake.common.configfile import load_configfile
 from snakemake.utils import update_config
 
+from gibbsfield.appearance import SINGLE_QUOTES
 from gibbsfield.errors import InputError
 
 _NUMBER_TAGS = ("tag:yaml.org,2002:int", "tag:yaml.org,2002:float")
 # YAML 1.1 reads 016 in base 8, and 16:30 in base 60.
 _OTHER_BASE = re.compile(r"[-+]?0[0-9_]+|.*:.*")
+_QUOTED = re.compile("'[^']*'|\"[^\"]*\"")
 
 
 def merged(files: Sequence[Path]) -> dict[str, Any]:
@@ -54,6 +56,8 @@ def check_text(file: Path) -> None:
         document = yaml.compose(text, yaml.SafeLoader)
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}") from None
+    except yaml.MarkedYAMLError as error:
+        raise InputError(_explained(file, text, error)) from None
     except (yaml.YAMLError, UnicodeDecodeError) as error:
         raise InputError(f"{file}: {error}") from None
     if not isinstance(document, yaml.MappingNode):
@@ -61,6 +65,22 @@ def check_text(file: Path) -> None:
     faults = sorted((node.start_mark.line + 1, text) for node, text in _faults(document, set()))
     if faults:
         raise InputError("\n".join(f"{file}, line {line}: {text}" for line, text in faults))
+
+
+def _explained(file: Path, text: str, error: yaml.MarkedYAMLError) -> str:
+    """Name the remedy where an expression or a formula was taken for YAML's own signs."""
+    number = error.problem_mark.line if error.problem_mark else 0
+    line = f"{text}\n".split("\n")[number].strip()
+    unquoted = _QUOTED.sub("", line).partition(" #")[0]
+    if "escape" in (error.problem or ""):
+        cause = f"between double quotes YAML gives \\ a meaning; {SINGLE_QUOTES}"
+    elif "x[" in unquoted:
+        cause = 'YAML gives [ and * a meaning; put the expression in quotes, as in "x[0]*x[2]"'
+    elif "$" in unquoted:
+        cause = f"YAML gives brackets and braces a meaning; around a label {SINGLE_QUOTES}"
+    else:
+        return f"{file}: {error}"
+    return f"{file}, line {number + 1}: {cause}\n  {line}"
 
 
 def _faults(node: yaml.Node, seen: set[yaml.Node]) -> Iterator[tuple[yaml.Node, str]]:

@@ -1,15 +1,18 @@
 """A study's replicates as one long table."""
 
 from os import PathLike
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from gibbsfield.errors import InputError
+from gibbsfield.estimators.registry import BOUND
 from gibbsfield.study.dataset import open_study
 from gibbsfield.study.named.columns import REPLICATES, component_columns
-from gibbsfield.study.summary.settings import outcome_names
+from gibbsfield.study.summary.settings import is_misspecified, outcome_names, setting
+from gibbsfield.study.summary.theta_hat import stored_names
 
 _ROW = ("replicate", "estimator", "statistic")  # within one θ and side; the first varies slowest
 _NEEDED = ("estimate", "outcome", "replicates", "target", "true_theta", "gamma")
@@ -18,7 +21,9 @@ _NUMBERS = {name: name for name in ("gamma", "estimate", "stderr", "lower", "upp
 _NUMBERS["truth"] = "target"
 
 
-def tidy(dataset: xr.Dataset | str | PathLike[str]) -> pd.DataFrame:
+def tidy(
+    dataset: xr.Dataset | str | PathLike[str], *, of: Literal["statistics", "theta"] = "statistics"
+) -> pd.DataFrame:
     """A study's results, with a row for each replicate, estimator and statistic.
 
     This is the long table that R's rsimsum, ggplot2 and seaborn take. It needs about 80 bytes a
@@ -27,20 +32,24 @@ def tidy(dataset: xr.Dataset | str | PathLike[str]) -> pd.DataFrame:
     Args:
         dataset: The path of `datasets/<study>.nc`, or that file as xarray opens it, or any part
             of it that `.sel` or `.isel` has chosen.
+        of: With "theta" the table is of θ̂, for the estimators that have one. It has `parameter`
+            in the place of `statistic`, and nothing stands in for a fit that failed.
 
     Returns:
         The columns `study`, `theta`, `gamma`, one for each component of θ, `side`, `replicate`,
-        `estimator`, `statistic`, `estimate`, `stderr`, `lower`, `upper`, `truth` and `outcome`.
-        Only the study's first `intervals` replicates have a standard error and an interval. Where
-        `outcome` is `no_solution` or `not_converged`, the empirical value stands in as `estimate`.
+        `estimator`, `statistic`, `estimate`, `stderr`, `lower`, `upper`, `truth`, `outcome` and
+        `intervals`. Only the first `intervals` replicates have a standard error and an interval.
+        Where `outcome` is `no_solution` or `not_converged`, `estimate` is the empirical value.
         `replicate` counts from 0 among those that were chosen.
 
     Raises:
         InputError: If it is not the dataset of a study.
     """
+    if of not in ("statistics", "theta"):
+        raise InputError(f"of must be 'statistics' or 'theta', not {of!r}")
     if isinstance(dataset, str | PathLike):
         with open_study(dataset) as opened:
-            return tidy(opened)
+            return tidy(opened, of=of)
     if not isinstance(dataset, xr.Dataset):
         raise InputError(
             f"tidy takes a study's dataset or its path, not a {type(dataset).__name__}"
@@ -50,6 +59,8 @@ def tidy(dataset: xr.Dataset | str | PathLike[str]) -> pd.DataFrame:
             f"tidy needs a study's dataset, as in datasets/<study>.nc; this has no {lacking[0]!r}"
         )
 
+    if of == "theta":
+        dataset = _by_parameter(dataset)
     cases = [
         dataset.isel(theta=theta, side=side, missing_dims="ignore")
         for theta in range(dataset.sizes.get("theta", 1))
@@ -69,18 +80,60 @@ def tidy(dataset: xr.Dataset | str | PathLike[str]) -> pd.DataFrame:
     # Sides are as wide as usual, so that side**3 cannot overflow.
     present = {*dataset.dims, *dataset.coords}
     types |= {name: np.dtype(int) for name in ("side", "replicate") if name in present}
+    if "interval_replicates" in dataset:
+        most = int(dataset["interval_replicates"].values.max(initial=0))
+        types["intervals"] = np.min_scalar_type(-most - 1)
     columns = {name: np.empty(ends[-1], dtype) for name, dtype in types.items()}
     for case, start, end in zip(cases, ends, ends[1:], strict=False):
         sizes = _sizes(case)
+        source = _with_theta_hat(case) if of == "theta" else case
         for name, column in columns.items() if end > start else ():
-            variable = _variable(case, name, names, list(components.values()))
+            variable = _variable(source, name, names, list(components.values()))
             column[start:end].reshape(*sizes.values())[...] = variable.set_dims(sizes).values
 
     order = list(REPLICATES)
     order[order.index("side") : order.index("side")] = components.values()
     texts = {name: pd.Categorical.from_codes(columns[name], known) for name, known in names.items()}
     table = columns | texts
-    return pd.DataFrame({name: table[name] for name in order if name in table}, copy=False)
+    headings = {"statistic": "parameter"} if of == "theta" else {}
+    ordered = {headings.get(name, name): table[name] for name in order if name in table}
+    return pd.DataFrame(ordered, copy=False)
+
+
+def _by_parameter(dataset: xr.Dataset) -> xr.Dataset:
+    """The estimators that have a θ̂, with the parameters in the place of the statistics."""
+    has_one = [stored_names(label)[0] in dataset for label in _values(dataset, "estimator")]
+    if not any(has_one):
+        raise InputError("none of these estimators has a θ̂ of its own, as efficient has")
+    dataset = dataset.isel(estimator=np.flatnonzero(has_one), missing_dims="ignore")
+    dataset = dataset.drop_dims("statistic", errors="ignore")
+    return dataset.drop_vars("statistic", errors="ignore").rename(parameter="statistic")
+
+
+def _with_theta_hat(case: xr.Dataset) -> xr.Dataset:
+    """One case of `_by_parameter`, with θ̂ under the names that estimates have."""
+    each = []
+    for label in _values(case, "estimator"):
+        names = dict(zip(("estimate", "stderr"), stored_names(label), strict=True))
+        if label == BOUND:  # Only its θ̂ has intervals.
+            names |= {"lower": "theta_lower", "upper": "theta_upper"}
+        empty = xr.full_like(case[names["estimate"]], np.nan)
+        parts = ("estimate", "stderr", "lower", "upper")
+        each.append(xr.Dataset({part: case.get(names.get(part), empty).variable for part in parts}))
+    fits = xr.concat(each, "estimator") if "estimator" in case.dims else each[0]
+    meanings = outcome_names(case)
+    failed = case["outcome"].isin([meanings.index("no_solution"), meanings.index("not_converged")])
+    fits = fits.where(~failed.variable)
+
+    drawn_at = dict(zip(_values(case, "true_parameter"), np.ravel(case["true_theta"]), strict=True))
+    shift = setting(case, "shift") or {}
+    truth = [
+        drawn_at.get(name, np.nan) + shift.get(name, 0) / float(case["sites"]) ** 0.5
+        for name in _values(case, "statistic")
+    ]
+    target = xr.Variable("statistic", np.where(is_misspecified(case), np.nan, truth))
+    target = target if "statistic" in case.dims else target[0]
+    return case.assign(fits.data_vars).assign(target=target)
 
 
 def _sizes(case: xr.Dataset) -> dict[str, int]:
@@ -120,6 +173,8 @@ def _variable(
         return xr.Variable((), np.atleast_1d(case["true_theta"].values)[components.index(name)])
     if name in _NUMBERS:  # A study without intervals has no variables for them.
         return case.variables.get(_NUMBERS[name], xr.Variable((), np.nan))
+    if name == "intervals":
+        return case["interval_replicates"].variable
     if name == "study":
         return xr.Variable((), 0)
     if name in names and name != "outcome":

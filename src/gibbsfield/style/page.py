@@ -4,7 +4,7 @@ Matplotlib's own layouts keep the height and squeeze the panels, and let long te
 Here text is wrapped and measured, and the figure is as tall as it needs to be. Lengths are inches.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import ceil
 from typing import Any, Protocol
 
@@ -104,6 +104,7 @@ class Page(LayoutEngine):
         self.figure = Figure(figsize=(width, 1), dpi=_DPI, layout=self)
         FigureCanvasAgg(self.figure)  # to measure text with
         self._blocks: list[_Block] = []
+        self.last_touches: list[Callable[[], None]] = []  # called once all is drawn
         if title := lettering.title():
             font = {"size": rcParams["figure.titlesize"], "weight": rcParams["figure.titleweight"]}
             self.add_text(title, **font)
@@ -131,6 +132,8 @@ class Page(LayoutEngine):
         blocks, self._blocks = self._blocks, []  # text must be wrapped and typeset only once
         if not blocks:
             return
+        for touch in self.last_touches:
+            touch()
         steps = [block.measure() + _BETWEEN * em() for block in blocks]
         top = sum(steps) - _BETWEEN * em() + self.edge
         fig.set_figheight(top + self.edge)

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from docutils.core import publish_doctree
 from matplotlib.colors import to_hex
+from matplotlib.markers import CARETDOWN, CARETUP
 from study.outputs.legibility import faults, texts
 from study.outputs.synthetic import (
     BOUND,
@@ -197,7 +198,8 @@ def test_every_mark_has_a_key_and_the_palette_is_for_estimators(figures, kind):
     figure = figures[kind]
     handles = figure.legends[0].legend_handles
     keyed = {(to_hex(handle.get_color()), handle.get_marker()) for handle in handles}
-    marked = [line for line in points(figure) if line.get_marker() != "_"]  # a dash is theory
+    parts = ("_", CARETUP, CARETDOWN)  # of the theory's line, and of a bar
+    marked = [line for line in points(figure) if line.get_marker() not in parts]
     assert {(to_hex(line.get_color()), line.get_marker()) for line in marked} <= keyed
     looks = style.estimator_looks(dataset().estimator.values)
     for key, handle in zip(keys(figure), handles, strict=True):

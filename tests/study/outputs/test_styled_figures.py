@@ -18,8 +18,9 @@ from gibbsfield.appearance import Appearance, Style
 from gibbsfield.estimators.base import Traits
 from gibbsfield.study import outputs
 from gibbsfield.study.presentation.draw import draw
+from gibbsfield.study.presentation.error_bars import add_arrowheads
 from gibbsfield.study.presentation.looks import theta_looks
-from gibbsfield.study.presentation.sheet import Sheet
+from gibbsfield.study.presentation.sheet import Sheet, _places
 from gibbsfield.study.presentation.words import WORDS, misspelt
 from gibbsfield.study.summary import load
 from gibbsfield.style import lettering, palette
@@ -83,6 +84,35 @@ def test_lines_run_from_left_to_right(path, kind):
     joined = [line for line in sheet.axes[0].lines if line.get_marker() != "None"]
     assert joined
     assert all((np.diff(line.get_xdata()) > 0).all() for line in joined)
+
+
+@pytest.mark.parametrize("kind", ["variance", "estimators", "convergence", "mse_ratio"])
+def test_one_huge_bar_runs_off_its_panel_and_leaves_the_axis_alone(path, kind):
+    def panel(summary):
+        with style.theme(), np.errstate(all="ignore"):
+            axes = outputs.find(kind).function(summary)[0].axes[0]
+            drawn = len(axes.lines)
+            add_arrowheads(axes)
+        return np.ptp(axes.get_ylim()), len(axes.lines) - drawn
+
+    summary = load(path).isel(theta=[0])
+    height, _ = panel(summary)
+    summary["mcse"].loc[{"estimator": "efficient"}] = summary["gain_mcse"][:, 0] = 1e5
+    spoilt_height, arrowheads = panel(summary)
+    assert spoilt_height < 1.5 * height
+    assert arrowheads >= 2
+
+
+@pytest.mark.parametrize(("rows", "columns", "most"), [(3, 3, 2), (1, 3, 2), (5, 4, 3), (2, 7, 4)])
+def test_a_grid_too_wide_keeps_the_meaning_of_its_rows(rows, columns, most):
+    places = _places(rows * columns, columns, most, is_table=True)
+    assert len(set(places)) == len(places)
+    assert max(column for _, column in places) < most
+    lines = {}
+    for panel, (line, _) in enumerate(places):
+        lines.setdefault(line, []).append(divmod(panel, columns))
+    for panels in lines.values():  # They share a row of the grid, or a column.
+        assert 1 in {len(set(each)) for each in zip(*panels, strict=True)}
 
 
 def test_the_look_of_a_theta_is_no_estimators_and_ignores_the_configs_order(path):

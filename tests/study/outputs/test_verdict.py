@@ -28,6 +28,12 @@ def rows_of(summary):
         return asymptotic_variance(summary.assign(limits.compare(summary).data_vars))
 
 
+def with_large_error(summary, part):
+    error = summary.scaled_variance / 5
+    total = np.hypot(summary.scaled_variance_mcse, error)
+    return summary.assign({part: error, "scaled_variance_mcse": total})
+
+
 def test_extrapolation_is_exact_for_one_terms_average():
     found = weights(SIDES, SQUARES, COUNTS, periodic=False, lost=[1, 1])
     assert found @ edge(SIDES) == pytest.approx(1, abs=1e-12)
@@ -137,6 +143,8 @@ def test_the_theorys_error_enters_z(summary):
         ("no theory", lambda s: s.assign(limit_variance=np.nan * s.limit_variance)),
         ("zero bound", lambda s: s.assign(limit_variance=0 * s.limit_variance)),
         ("too few replicates", lambda s: s.assign(scaled_variance_mcse=s.scaled_variance / 5)),
+        ("interpolation error", lambda s: with_large_error(s, "interpolation")),
+        ("truncation error", lambda s: with_large_error(s, "truncation")),
     ],
 )
 def test_rows_that_are_not_judged_say_why(summary, note, change):

@@ -33,7 +33,7 @@ COMBINED = {
 }
 REPLICATES = (
     *("study", "theta", "gamma", "side", "replicate", "estimator", "statistic"),
-    *("estimate", "stderr", "lower", "upper", "truth", "outcome"),
+    *("estimate", "stderr", "lower", "upper", "truth", "outcome", "intervals"),
 )
 # Such an ending would make a column pass for the error of another.
 _ERROR_ENDINGS = ("_mcse", "_stderr")

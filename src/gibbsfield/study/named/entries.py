@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from gibbsfield.appearance import Appearance, Labels, Style
+from gibbsfield.appearance import BUILT_IN, Appearance, Labels, Style
 from gibbsfield.errors import InputError
 from gibbsfield.io.rounding import ErrorStyle
 from gibbsfield.study.named import macros
@@ -71,9 +71,23 @@ class Selection(Section):
     def columns_used(self) -> list[str]:
         return list(self.rows)
 
+    def without_prefixes(self) -> Self:
+        """With each column by its name in the source, so that `builtin.gamma` is `gamma`."""
+
+        def bare(names: Any) -> Any:
+            if isinstance(names, dict):
+                return {bare(name): value for name, value in names.items()}
+            if isinstance(names, list):
+                return list(map(bare, names))
+            return names.replace(BUILT_IN, "", 1) if isinstance(names, str) else names
+
+        keys = set(type(self).model_fields) - {"source", "errors", "labels"}
+        return self.model_copy(update={key: bare(getattr(self, key)) for key in keys})
+
     def check_columns(self, there: Iterable[str]) -> None:
         there = list(there)
-        if unknown := [name for name in self.columns_used() if name not in there]:
+        used = self.without_prefixes().columns_used()
+        if unknown := [name for name in used if name not in there]:
             raise InputError(
                 f"{self.short_source} has no column {unknown[0]!r}, only {', '.join(there)}"
             )
@@ -84,7 +98,7 @@ class NamedTable(Selection):
 
     columns: Names = Field([], description="The columns to show; by default, all.")
     pivot: Names = Field(
-        [], description="Each value of these heads the columns listed after them, or the last one."
+        [], description="Each value of these heads the measures that vary with them."
     )
     order: Names = Field([], description="Columns to sort by; -side sorts downwards.")
     digits: Decimals | dict[str, Decimals] = Field(
@@ -92,6 +106,13 @@ class NamedTable(Selection):
         description="Decimal places, by column or for all with errors. By default, the error's.",
     )
     percent: Names = Field([], description="Columns to show as percentages.")
+
+    @field_validator("percent", mode="before")
+    @classmethod
+    def _columns_listed(cls, percent: Any) -> Any:
+        if isinstance(percent, bool):
+            raise ValueError("a table lists the columns to show so, as in percent: [coverage]")
+        return percent
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -168,6 +189,7 @@ class Named(Section):
     numbers: Numbers = Field({})
     labels: dict[str, str] = Field({})  # those at the top of the config
     study_labels: dict[str, dict[str, str]] = Field({})  # by `Selection.owner`
+    names: list[str] = Field(default=[])  # as in `Appearance`
 
     def entries(self) -> Iterator[tuple[str, Selection]]:
         """Each table and number, after its place in the config."""

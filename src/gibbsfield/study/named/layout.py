@@ -10,7 +10,7 @@ from gibbsfield.errors import InputError
 from gibbsfield.io.rounding import MISSING, Rounded
 from gibbsfield.io.table_cells import Cell, cells, error_columns, heading, in_common, is_text
 from gibbsfield.io.text_tables import as_text
-from gibbsfield.study.named import selection
+from gibbsfield.study.named import roles, selection
 from gibbsfield.study.named.entries import Named, NamedNumber, NamedTable
 
 
@@ -34,6 +34,7 @@ class Column:
 
 def number(frame: pd.DataFrame, entry: NamedNumber, named: Named) -> Cell:
     rows = selection.chosen(frame, entry)
+    entry = entry.without_prefixes()
     if len(rows) > 1:
         raise InputError(
             f"{len(rows)} rows of {entry.short_source} match, and a number needs one; "
@@ -51,17 +52,20 @@ def number(frame: pd.DataFrame, entry: NamedNumber, named: Named) -> Cell:
 
 def table(frame: pd.DataFrame, entry: NamedTable, named: Named) -> list[Column]:
     rows = selection.chosen(frame, entry)
+    entry = entry.without_prefixes()
     _check_numeric(rows, [*entry.percent, *entry.rounded_columns])
     errors = error_columns(rows)
     shown = entry.columns or [name for name in rows if name not in errors.values()]
-    fixed, spread = _fixed_and_spread(shown, entry.pivot)
+    fixed, spread = _fixed_and_spread(rows, shown, entry.pivot)
     across = [term for term in entry.order if term.removeprefix("-") in entry.pivot]
     down = [term for term in entry.order if term not in across]
     rows = selection.in_order(rows, entry, down, fixed).reset_index(drop=True)
     looks = selection.appearances(rows, entry, named)
-    common = Appearance(labels=named.labels | in_common(looks))
+    agreed = in_common(looks)
+    common = Appearance(labels=named.labels | agreed.labels, names=agreed.names)
     columns = {name: _column(rows, name, entry, shown, looks, common) for name in fixed + spread}
     if not entry.pivot:
+        _check_told_apart(rows, shown)
         return list(columns.values())
 
     # Each row of the source goes to one line of the table, under one value of the pivot.
@@ -91,14 +95,44 @@ def _check_numeric(rows: pd.DataFrame, names: list[str]) -> None:
             raise InputError(f"{name} holds no numbers, so it takes neither digits nor percent")
 
 
-def _fixed_and_spread(shown: list[str], pivot: list[str]) -> tuple[list[str], list[str]]:
-    """The pivot spreads the columns listed after it, or else the last one."""
+def _check_told_apart(rows: pd.DataFrame, shown: list[str]) -> None:
+    """Measures do not say which case a row is."""
+    measures = roles.measures(rows)
+    line = _groups(rows, [name for name in shown if name not in measures])
+    same = rows[line == np.bincount(line).argmax()]
+    if lacking := roles.telling_apart(same):
+        raise InputError(
+            f"{len(same)} rows could not be told apart; {selection.differences(same)}. "
+            f"Add {lacking[0]} to columns, or choose one value of it in rows"
+        )
+
+
+def _fixed_and_spread(
+    rows: pd.DataFrame, shown: list[str], pivot: list[str]
+) -> tuple[list[str], list[str]]:
+    """The pivot spreads the last column, those listed after it, and all that vary with it."""
     others = [name for name in shown if name not in pivot]
     if not pivot:
         return others, []
     place = min((shown.index(name) for name in pivot if name in shown), default=len(others))
     place = min(place, len(others) - 1)
-    return others[:place], others[place:]
+    before = others[:place]
+    line = _groups(rows, _keys(rows, before, pivot))
+    fixed = [name for name in before if rows[name].groupby(line).nunique(dropna=False).max() == 1]
+    return fixed, [name for name in others if name not in fixed]
+
+
+def _keys(rows: pd.DataFrame, candidates: list[str], pivot: list[str]) -> list[str]:
+    """The columns that say which line of a pivoted table a row belongs to."""
+    measures = roles.measures(rows)
+    keys = [name for name in candidates if name not in measures]
+    cases = roles.cases(rows)
+    # Of the others, such as γ or a user's own, only those are keys without which rows would clash.
+    for name in keys[::-1]:
+        rest = [key for key in keys if key != name]
+        if name not in cases and not rows.duplicated(rest + pivot).any():
+            keys = rest
+    return keys
 
 
 def _groups(rows: pd.DataFrame, names: list[str]) -> np.ndarray:
@@ -122,7 +156,11 @@ def _column(
     # An error that stands apart has the unit of its value.
     percent = any(name in (each, errors.get(each)) for each in entry.percent)
     found = cells(rows, name, looks, shown=shown, decimals=decimals, percent=percent)
-    return Column(heading(name, common), (), found, rows[[name, *joined]])
+    return Column(_heading(rows, name, common), (), found, rows[[name, *joined]])
+
+
+def _heading(rows: pd.DataFrame, name: str, common: Appearance) -> str:
+    return heading(name, common, roles.components(rows).get(name))
 
 
 def _taken(column: Column, places: list[int]) -> Column:
@@ -140,7 +178,8 @@ def _under(column: Column, row: pd.DataFrame, entry: NamedTable, common: Appeara
         (cell,) = cells(row, name, [common], decimals=decimals, percent=name in entry.percent)
         value = row[name].tolist()[0]
         needs_name = isinstance(cell, Rounded) or not isinstance(value, str)
-        heads.append(f"{heading(name, common)} = {as_text(cell)}" if needs_name else str(cell))
+        head = f"{_heading(row, name, common)} = {as_text(cell)}" if needs_name else str(cell)
+        heads.append(head)
         words.append(f"{value:.10g}" if isinstance(value, float) else str(value))
     measure, *errors = column.data.columns
     stem = "_".join([measure, *words])

@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gibbsfield.appearance import Appearance, label_key
+from gibbsfield.appearance import BUILT_IN, IN_FULL, Appearance, label_key
 from gibbsfield.errors import InputError
 from gibbsfield.io.csv_tables import read_csv
-from gibbsfield.io.table_cells import error_columns, is_text
+from gibbsfield.io.table_cells import is_text
+from gibbsfield.study.named import roles
 from gibbsfield.study.named.entries import Cell, Named, NamedTable, Selection
 
 _NAMES = ("study", "theta", "statistic", "estimator", "parameter", "parameter2", "sweep", "note")
@@ -29,6 +30,33 @@ def chosen(frame: pd.DataFrame, entry: Selection) -> pd.DataFrame:
     entry.check_columns(frame.columns)
     if frame.empty:
         raise InputError(f"{entry.short_source} has no rows")
+    _check_rows_are_plain(frame, entry)
+    rows = _matching(frame, entry.without_prefixes())
+    _check_columns_are_plain(rows, entry)
+    return rows
+
+
+def _two_meanings(name: str, column: str) -> InputError:
+    return InputError(
+        f"{name} is a parameter here, and also a built-in column. Write {column} for the "
+        f"parameter, or {BUILT_IN}{name} for {IN_FULL.get(name, 'the built-in one')}"
+    )
+
+
+def _check_rows_are_plain(frame: pd.DataFrame, entry: Selection) -> None:
+    """A value that the parameter never takes can only be meant for the built-in column."""
+    for name, column in roles.namesakes(frame, entry).items():
+        if any(_matches(frame[column], wanted).any() for wanted in entry.rows.get(name, [])):
+            raise _two_meanings(name, column)
+
+
+def _check_columns_are_plain(rows: pd.DataFrame, entry: Selection) -> None:
+    for name, column in roles.namesakes(rows, entry).items():
+        if name not in entry.rows:
+            raise _two_meanings(name, column)
+
+
+def _matching(frame: pd.DataFrame, entry: Selection) -> pd.DataFrame:
     # Names go first, so that a number is sought only among the rows that they leave.
     names = sorted(entry.rows, key=lambda name: frame[name].dtype.kind == "f")
     for name in 2 * names:  # A later column may take away the last row with an earlier value.
@@ -67,9 +95,7 @@ def _listed(column: pd.Series) -> str:
 
 def differences(rows: pd.DataFrame) -> str:
     """What tells apart some rows that should have been one."""
-    errors = error_columns(rows)
-    varying = [name for name in rows if rows[name].nunique(dropna=False) > 1]
-    cases = [name for name in varying if name not in (*errors, *errors.values())] or varying
+    cases = roles.telling_apart(rows) or roles.varying(rows)
     words = [f"{name} ({_listed(rows[name])})" for name in cases[:_MOST_DIFFERENCES]]
     return f"they differ in {'; '.join(words)}" if words else "they are all alike"
 
@@ -93,8 +119,11 @@ def in_order(
 def appearances(rows: pd.DataFrame, entry: Selection, named: Named) -> list[Appearance]:
     """Each row's labels: the entry's own override its study's, and those the config's."""
     owners = rows["study"] if "study" in rows and not entry.owner else [entry.owner] * len(rows)
+    names = sorted({*named.names, *roles.components(rows).values()})
     by_owner = {
-        owner: Appearance(labels=named.labels | named.study_labels.get(owner, {}) | entry.labels)
+        owner: Appearance(
+            labels=named.labels | named.study_labels.get(owner, {}) | entry.labels, names=names
+        )
         for owner in set(owners)
     }
     return [by_owner[owner] for owner in owners]

@@ -28,7 +28,10 @@ def bias(study: xr.Dataset) -> tuple[Sheet, pd.DataFrame, pd.DataFrame]:
     is_monotone = along.is_monotonic_increasing | along.is_monotonic_decreasing
     x = "gamma" if is_monotone.all() and along.nunique().min() > 1 else "position"
     sheet, panels = layouts.points_over_curves(study, frame, x, "bias", "bias_mcse")
-    sheet.label(f"Dobrushin coefficient {word('gamma')}", layouts.at_side("bias", side))
+    gamma = word("gamma")
+    if "Dobrushin" not in gamma:
+        gamma = f"Dobrushin coefficient {gamma}"
+    sheet.label(gamma, layouts.at_side("bias", side))
     if x == "position":
         for axes, rows in panels:
             axes.set_xlabel(style.markup(rows.swept.iloc[0]))

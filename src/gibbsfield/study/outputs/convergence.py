@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from gibbsfield import style
-from gibbsfield.study.presentation import marks
+from gibbsfield.study.presentation import error_bars, marks
 from gibbsfield.study.presentation.looks import (
     BAND,
     HOLLOW,
@@ -90,6 +90,7 @@ def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
             # Each θ has fields of its own, so their errors are independent.
             error = np.linalg.norm(errors, axis=1) / len(errors.columns)
             marks.bars(axes, x, ratios.mean(axis=1), error, look | HOLLOW if beyond.all() else look)
+        error_bars.scale(axes)
     return sheet
 
 

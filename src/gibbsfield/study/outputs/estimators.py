@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from gibbsfield import style
-from gibbsfield.study.presentation import layouts, marks
+from gibbsfield.study.presentation import error_bars, layouts, marks
 from gibbsfield.study.presentation.looks import (
     OFF_SCALE,
     POINT,
@@ -57,7 +57,12 @@ def estimators(study: xr.Dataset) -> tuple[Sheet, pd.DataFrame]:
 def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
     looks = estimator_looks(study)
     panel = [frame.sweep, frame.statistic]
-    highest = np.fmax(frame.simulated + frame.mcse, frame.theory).groupby(panel).transform("max")
+    values = np.fmax(frame.simulated, frame.theory)
+    usual = frame.mcse.groupby(panel).transform(
+        lambda errors: error_bars.longest_usual(errors, values[errors.index].max())
+    )
+    ends = frame.simulated + frame.mcse.where(frame.mcse <= usual, 0)
+    highest = np.fmax(ends, frame.theory).groupby(panel).transform("max")
     frame = frame.assign(top=(_HEADROOM * highest).where(highest > 0, 1))
     keys = estimator_keys(unjoined(looks)) | {
         f"{word('simulated')}, 95%": POINT,

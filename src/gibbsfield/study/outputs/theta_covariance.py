@@ -9,7 +9,7 @@ import xarray as xr
 from gibbsfield import style
 from gibbsfield.estimators.registry import BOUND
 from gibbsfield.study import extrapolation
-from gibbsfield.study.presentation import marks
+from gibbsfield.study.presentation import error_bars, marks
 from gibbsfield.study.presentation.looks import (
     LIMIT,
     theta_looks,
@@ -104,6 +104,7 @@ def plot(study: xr.Dataset, windows: pd.DataFrame, limits: pd.DataFrame) -> Shee
             x = own.side.map(places) + shifts[theta]
             marks.bars(axes, x, own.simulated, own.mcse, looks[theta])
         marks.limits(axes, rows, "theory", "theta", looks)
+        error_bars.scale(axes)
     return sheet
 
 

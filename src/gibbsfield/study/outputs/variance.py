@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from gibbsfield import style
-from gibbsfield.study.presentation import layouts, marks
+from gibbsfield.study.presentation import error_bars, layouts, marks
 from gibbsfield.study.presentation.curves import with_curves
 from gibbsfield.study.presentation.looks import (
     BAND,
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 _CLOSE = 0.002  # the band about a ratio of 1
 _FARTHEST = 3  # times a strip's median; a bar that ends farther, as by a zero bound, sets no scale
+_BROAD = 0.02  # a strip may always reach some times this far, for the sake of a bar
 _ROOM = 1.15  # a strip's reach, over that of its farthest bar
 
 
@@ -78,7 +79,9 @@ def plot(study: xr.Dataset, frame: pd.DataFrame) -> Sheet:
 def _reach(frame: pd.DataFrame) -> pd.Series:
     """For each row, how far from 1 its strip extends."""
     panel = [frame.sweep, frame.statistic]
-    ends = abs(frame.ratio - 1) + marks.Z_95 * frame.ratio_mcse
+    bars = marks.Z_95 * frame.ratio_mcse
+    longest = bars.groupby(panel).transform(error_bars.longest_usual, _BROAD)
+    ends = (abs(frame.ratio - 1) + bars).where(bars <= longest)
     usual = ends <= _FARTHEST * ends.groupby(panel).transform("median")
     return _ROOM * np.fmax(ends.where(usual).groupby(panel).transform("max"), _CLOSE)
 

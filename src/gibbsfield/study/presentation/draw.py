@@ -18,6 +18,7 @@ from gibbsfield.io.csv_tables import write_csv
 from gibbsfield.study import outputs
 from gibbsfield.study.presentation import tables
 from gibbsfield.study.presentation.tidy import mark_beyond_dobrushin, with_components
+from gibbsfield.study.presentation.words import names_in
 from gibbsfield.study.summary import Pathlike, load
 from gibbsfield.style import lettering
 from gibbsfield.style.page import Page
@@ -40,6 +41,7 @@ def draw(
     measures added. The built-in ones get the summary, which is the same but for the replicates.
     """
     summary = load(summary_path)
+    appearance = (appearance or Appearance()).knowing(names_in(summary))
     written = []
     # The user's come first, so that a fault in one is found before any work is spent.
     for entry in sorted(show, key=user_code.is_reference, reverse=True):

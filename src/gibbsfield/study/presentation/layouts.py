@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from gibbsfield import style
-from gibbsfield.study.presentation import marks
+from gibbsfield.study.presentation import error_bars, marks
 from gibbsfield.study.presentation.looks import (
     BAND,
     HOLLOW,
@@ -106,6 +106,7 @@ def points_over_curves(
             beyond = points.theta.isin(beyond_dobrushin(study))
             for chosen, mark in (points[~beyond], look), (points[beyond], look | HOLLOW):
                 marks.bars(axes, chosen[x] + shift, chosen[y], chosen[error], mark, joined=False)
+        error_bars.scale(axes)
     return sheet, panels
 
 

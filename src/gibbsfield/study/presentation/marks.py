@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from gibbsfield import style
+from gibbsfield.study.presentation import error_bars
 from gibbsfield.study.presentation.looks import BAND, LIMIT, RULE, Look, Looks, coloured
 from gibbsfield.study.presentation.words import word
 
@@ -42,11 +43,9 @@ def dodges(column: pd.Series, looks: Looks) -> dict[str, float]:
 def bars(
     axes: Axes, x: ArrayLike, y: ArrayLike, error: ArrayLike, look: Look, joined: bool = True
 ) -> None:
-    """Points with 95% Monte Carlo intervals. One path holds all the bars, which draws quickly."""
+    """Points with 95% Monte Carlo intervals. After a panel's last, call `error_bars.scale`."""
     x, y, error = (np.asarray(values, float) for values in (x, y, error))
-    gaps = np.full_like(y, np.nan)
-    ends = np.stack([y - Z_95 * error, y + Z_95 * error, gaps], axis=1)
-    axes.plot(x.repeat(3), ends.ravel(), color=look["color"], linewidth=_THIN)
+    error_bars.draw(axes, x, y, Z_95 * error, color=look["color"], linewidth=_THIN)
     axes.plot(x, y, linestyle="-" if joined else "", linewidth=_THIN, zorder=3, **look)
 
 
@@ -67,6 +66,7 @@ def series(axes: Axes, frame: pd.DataFrame, y: str, by: str, looks: Looks, x: st
     frame = frame.assign(place=dodged(frame, x, by, looks)).sort_values(x, kind="stable")
     for key, rows in each(frame, by):
         bars(axes, rows.place, rows[y], rows[f"{y}_mcse"], looks[key])
+    error_bars.scale(axes)
     log_x(axes, frame[x])
 
 
@@ -125,6 +125,7 @@ def log_y(axes: Axes) -> None:
     if not 0 < low < high < np.inf:
         return
     axes.set_yscale("log", nonpositive="mask")
+    error_bars.keep_above_zero(axes)
     # Each choice gives between two and about six ticks.
     if high < 4 * low:
         axes.yaxis.set_major_locator(ticker.MaxNLocator(**style.ROUND_TICKS))

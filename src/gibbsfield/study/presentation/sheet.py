@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from math import ceil
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from gibbsfield import style
+from gibbsfield.study.presentation.error_bars import add_arrowheads
 from gibbsfield.study.presentation.looks import Looks, beyond_key
 from gibbsfield.study.presentation.words import by_numbers, with_parameters
 from gibbsfield.style.lettering import longest_formula
@@ -83,6 +85,7 @@ class Sheet:
             axes.locator_params(**style.ROUND_TICKS)
             self.axes.append(axes)
             self.strips += strip
+            self._page.last_touches += [partial(add_arrowheads, each) for each in (axes, *strip)]
 
     def _arrange(
         self, titles: Sequence[str], is_table: bool, stack: float, aspect: float
@@ -132,15 +135,24 @@ def _balanced(count: int, most: int) -> int:
 def _places(count: int, columns: int, most: int, is_table: bool) -> list[tuple[int, int]]:
     """Rows of `columns`, or of no more than `most`.
 
-    A table that is too wide is turned over, `most` of its rows at a time, if that leaves few holes.
+    A table that is too wide keeps its meaning. It is turned over, a few of its rows at a time, or
+    else each of its rows is wrapped by itself, if that is shorter.
     """
-    places = [divmod(place, columns) for place in range(count)]
     if columns <= most:
-        return places
+        return [divmod(place, columns) for place in range(count)]
     rows, left_over = divmod(count, columns)
-    if is_table and not left_over and (rows % most == 0 or rows > 2 * most):
-        return [(row // most * columns + column, row % most) for row, column in places]
-    return [divmod(place, _balanced(count, most)) for place in range(count)]
+    if not (is_table and rows):
+        return [divmod(place, _balanced(count, most)) for place in range(count)]
+    cells = [divmod(place, columns) for place in range(rows * columns)]
+    across = _balanced(rows, most)
+    turned = [(row // across * columns + column, row % across) for row, column in cells]
+    across = _balanced(columns, most)
+    lines = ceil(columns / across)
+    wrapped = [(row * lines + column // across, column % across) for row, column in cells]
+    places = min(turned, wrapped, key=lambda places: max(places)[0])
+    last_row, last_column = np.max(places, axis=0).tolist()
+    below = (divmod(place, last_column + 1) for place in range(left_over))
+    return places + [(last_row + 1 + row, column) for row, column in below]
 
 
 def groups(frame: pd.DataFrame, by: list[str]) -> list[pd.DataFrame]:
@@ -172,7 +184,7 @@ def facets(
     panels = groups(frame, by)
     titles = ["\n".join(line(rows.iloc[0], name) for name in by) for rows in panels]
     counts = [frame[name].nunique() for name in by if frame[name].nunique() > 1]
-    if len(counts) > 1 and counts[-1] <= MOST_COLUMNS and len(panels) == np.prod(counts):
+    if len(counts) > 1 and len(panels) == np.prod(counts):
         options.setdefault("columns", counts[-1])
     sheet = Sheet(study, titles, keys, **options)
     return sheet, list(zip(sheet.axes, panels, strict=True))

@@ -16,6 +16,7 @@ from gibbsfield.io.csv_tables import write_csv
 from gibbsfield.io.text_tables import latex
 from gibbsfield.study.named.columns import COMBINED
 from gibbsfield.study.presentation.tidy import components, insert_components, tidy, with_components
+from gibbsfield.study.presentation.words import names_in
 from gibbsfield.study.summary import Pathlike, load
 from gibbsfield.study.summary.limits import NO_VALUES
 from gibbsfield.study.summary.settings import beyond_dobrushin
@@ -69,7 +70,9 @@ def write_combined(
         "finite_windows": list(map(finite_windows, summaries.values())),
         "theta_estimates": list(map(theta_estimates, summaries.values())),
     }
-    looks = {name: Appearance(labels=dict((labels or {}).get(name, {}))) for name in summaries}
+    names = sorted(set().union(*map(names_in, summaries.values())))
+    labels = labels or {}
+    looks = {name: Appearance(labels=dict(labels.get(name, {})), names=names) for name in summaries}
     # A parameter that a study lacks is empty in its rows.
     thetas = pd.concat({name: components(summary) for name, summary in summaries.items()})
     written = []

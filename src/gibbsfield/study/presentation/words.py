@@ -9,7 +9,7 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from gibbsfield import style
-from gibbsfield.appearance import as_markup, label_key
+from gibbsfield.appearance import BUILT_IN, as_markup, label_key
 from gibbsfield.calls import read_call
 from gibbsfield.estimators import registry
 from gibbsfield.study.named.columns import COMBINED
@@ -69,7 +69,24 @@ _ALIKE = 0.8  # difflib's likeness of a word with a letter or two wrong
 
 def word(key: str) -> str:
     """As markup. Some of the words name the empirical estimator, which may have a label."""
-    return current().labels.get(key, WORDS[key].replace("empirical", style.markup("empirical")))
+    return current().word(key, WORDS[key].replace("empirical", style.markup("empirical")))
+
+
+def own_names(
+    parameters: Iterable[str], statistics: Iterable[str], estimators: Iterable[str]
+) -> set[str]:
+    """The names that the user chose. Those of an own estimator's settings are among them."""
+    names = {*parameters, *statistics}
+    for call in map(read_call, estimators):
+        if call.name not in registry.NAMES:
+            names |= {call.name, *call.settings}
+    return names
+
+
+def names_in(study: xr.Dataset) -> set[str]:
+    parameters = [*study["true_parameter"].values.tolist(), *study["parameter"].values.tolist()]
+    statistics, estimators = (study[dim].values.tolist() for dim in ("statistic", "estimator"))
+    return own_names(parameters, statistics, estimators)
 
 
 def signed(number: str) -> str:
@@ -121,7 +138,7 @@ def misspelt(keys: Iterable[str], names: Iterable[str]) -> list[str]:
     families = {_DIGITS.sub("0", name) for name in known}
     warnings = []
     for key in keys:
-        bare = label_key(key)
+        bare = label_key(key).removeprefix(BUILT_IN)
         near = difflib.get_close_matches(bare.lower(), by_lower_case, 1, _ALIKE)
         if near and _DIGITS.sub("0", bare) not in families:
             right = by_lower_case[near[0]]

@@ -42,15 +42,23 @@ def _design_note(summary: xr.Dataset) -> str:
     return next((note for note, holds in reasons.items() if holds), "")
 
 
-def _too_noisy(summary: xr.Dataset) -> xr.DataArray:
-    """Where one side's variance is too uncertain for a normal approximation."""
+def _too_uncertain(summary: xr.Dataset) -> dict[str, xr.DataArray]:
+    """Where one side's variance is too uncertain for a normal approximation, by the main cause."""
     variance = summary["scaled_variance"]
     replicates = summary["replicates"].astype(float)
     # A pattern's variance is about its probability, so a rare one may well never be seen.
     occurrences = summary["limit_variance"] * summary["sites"] * replicates
     unseen = (variance == 0) & (occurrences < _FEWEST_COUNTS)
-    imprecise = summary["scaled_variance_mcse"] > _NOISY * variance
-    return imprecise | unseen | (replicates < _FEWEST_COUNTS)
+    error = summary["scaled_variance_mcse"]
+    imprecise = error > _NOISY * variance
+    interpolation, truncation = summary["interpolation"], summary["truncation"]
+    noise_squared = error**2 - interpolation**2 - truncation**2
+    is_numerical = np.maximum(interpolation, truncation) ** 2 > noise_squared
+    return {
+        "too few replicates": (imprecise & ~is_numerical) | unseen | (replicates < _FEWEST_COUNTS),
+        "interpolation error": imprecise & is_numerical & (interpolation >= truncation),
+        "truncation error": imprecise & is_numerical & (interpolation < truncation),
+    }
 
 
 def compare(summary: xr.Dataset) -> xr.Dataset:
@@ -68,13 +76,15 @@ def compare(summary: xr.Dataset) -> xr.Dataset:
     )
     theory = summary["limit_variance"]
     zero = vanishing(summary)
+    uncertain = _too_uncertain(summary)
     reasons = {
         "no theory": theory.isnull(),
         ZERO_BOUND: zero,
-        "too few replicates": (_too_noisy(summary) & (weights != 0)).any("side"),
+        **{cause: (holds & (weights != 0)).any("side") for cause, holds in uncertain.items()},
         TOO_SMALL: left_out > np.maximum(noise, _UNSETTLED * abs(simulated)),
     }
-    note = np.select([holds.values for holds in reasons.values()], list(reasons), "").astype(object)
+    conditions = [holds.transpose(*theory.dims).values for holds in reasons.values()]
+    note = np.select(conditions, list(reasons), "").astype(object)
     if design_note := _design_note(summary):
         note[...] = design_note
     note[~is_own.transpose(*theory.dims).values] = NO_VALUES

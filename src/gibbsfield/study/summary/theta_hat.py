@@ -23,14 +23,16 @@ def true_theta(scenario: Scenario) -> np.ndarray:
     return scenario["true_theta"] + step / scenario["sites"] ** 0.5
 
 
+def stored_names(label: str) -> tuple[str, str]:
+    """What a dataset calls an estimator's θ̂ and its standard error, if it has them."""
+    column = "theta" if label == BOUND else f"theta_{label}"
+    return stored_name(column), stored_name(f"{column}_stderr")
+
+
 def _variables(scenario: Scenario) -> dict[int, tuple[str, str]]:
     """The names of θ̂ and its standard error, by the place of each estimator that has a θ̂."""
-    found = {}
-    for place, label in enumerate(scenario.estimators):
-        column = "theta" if label == BOUND else f"theta_{label}"
-        if stored_name(column) in scenario.dataset:
-            found[place] = (stored_name(column), stored_name(f"{column}_stderr"))
-    return found
+    named = enumerate(map(stored_names, scenario.estimators))
+    return {place: names for place, names in named if names[0] in scenario.dataset}
 
 
 def accuracy(scenario: Scenario) -> Measures:
