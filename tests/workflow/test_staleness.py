@@ -141,7 +141,8 @@ def test_a_figure_is_known_by_its_name_when_its_original_and_its_dataset_are_gon
     finished.dataset.unlink()
     finished.study["show"] = []
     cleared(finished)
-    assert not finished.products()
+    # The summary is now like one that was copied here, and the study is drawn from it.
+    assert list(finished.products()) == ["summaries/tiny.nc"]
 
 
 def copy_in(project, clean, chance):

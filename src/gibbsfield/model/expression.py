@@ -146,6 +146,8 @@ def parse(source: str) -> list[tuple[float, Node]]:
     try:
         if "#" in source:
             raise InputError("'#' is not part of the language")
+        if "\0" in source:  # Before Python 3.11.4 this is no SyntaxError.
+            raise InputError("it holds a null character")
         return _summands(_convert(ast.parse(source, mode="eval").body, 0), 1.0)
     except SyntaxError as error:
         raise InputError(f"cannot read the expression {shown}: {error.msg}") from None
