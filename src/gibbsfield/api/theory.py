@@ -48,7 +48,7 @@ def theory(
     seed: int = 0,
     **settings: Any,
 ) -> xr.Dataset:
-    """Return the pressure, U, B(Φ,Φ), and each statistic's mean and limiting variances.
+    """Return each statistic's mean, and the limit of |V|·Var for its estimators, at a given θ.
 
     `var_empirical` is B(f,f), and `var_efficient` is the bound B(f,Φ)B(Φ,Φ)⁻¹B(Φ,f). Each number
     comes with its `_error`. Where `status` is "not_converged" the numbers are NaN.
@@ -60,7 +60,12 @@ def theory(
         tolerance: The relative error asked of variances. The engine works until it is reached.
         engine: "auto" or "monte_carlo".
         fit: A wrong model for the estimators to assume.
+        seed: Seeds whatever is simulated.
         settings: Passed to the estimators that take them.
+
+    Returns:
+        An xarray Dataset. It also holds the `pressure`, the `entropy`, the potentials' means
+        `moments`, and their covariance B(Φ,Φ) as `information`. docs/theory.md defines them.
     """
     model = as_model(model)
     seed = whole_number("seed", seed, 0)

@@ -95,7 +95,7 @@ def pairwise(q: int = 2, offsets: Sequence[Sequence[int]] = ((0, 1), (1, 0))) ->
 
 
 def markov(q: int = 2, order: int = 1) -> Model:
-    """All Markov chains of an order. A parameter's name is its word, with x for any state."""
+    """All Markov chains of an `order` on the states 0…q−1. A parameter is named by its word."""
     states = _states(q)
     order = _whole("order", order, 0, _MAX_ORDER)
     check_parameter_count((q - 1) * q**order, is_full_chain=True)
@@ -108,7 +108,7 @@ def markov(q: int = 2, order: int = 1) -> Model:
 
 
 def reversible(q: int = 3) -> Model:
-    """All reversible Markov chains, with the symmetrised pair indicators as the basis."""
+    """All reversible Markov chains on the states 0…q−1, with a parameter for each pair."""
     pairs = list(combinations_with_replacement(_states(q), 2))[1:]
     check_parameter_count(len(pairs), is_full_chain=False)
     either = "(x[0]=={0} and x[1]=={1} or x[0]=={1} and x[1]=={0})"
@@ -116,7 +116,10 @@ def reversible(q: int = 3) -> Model:
 
 
 def sieve(degree: int = 2, dim: int = 2, low: float = 0.0, high: float = 1.0) -> Model:
-    """Continuous nearest-neighbour fields with any clique polynomials of `degree` in each site."""
+    """Nearest-neighbour fields on the interval from `low` to `high`, with polynomial potentials.
+
+    The family holds all whose terms have at most `degree` in each site's state.
+    """
     powers = range(1, _whole("degree", degree, 1, _MAX_DEGREE) + 1)
     interval = Interval(low, high)
     unit = f"((2*{{}} - {float(low + high)!r})/{float(high - low)!r})"

@@ -98,7 +98,11 @@ class Term:
 
 @dataclass(frozen=True, eq=False)
 class LocalFunction:
-    """A constant plus terms. It can be added, scaled and shifted."""
+    """A function of finitely many sites: a statistic, or one of a model's potentials.
+
+    Make one with `gf.as_function`, `from_table` or `from_callable`. It can be added to another,
+    multiplied by a number, and shifted. docs/models.md has examples.
+    """
 
     terms: tuple[Term, ...]
     constant: float = 0.0

@@ -16,7 +16,11 @@ _WEIGHT_DIGITS = 12  # rounding to these makes whole weights whole
 
 @dataclass(frozen=True)
 class Symmetry:
-    """Moves the site t to `lattice @ t`, and renames each state s to `states[s]`."""
+    """Moves the site t to `lattice @ t`, and renames each state s to `states[s]`.
+
+    Either may be left out. `lattice` is a matrix of whole numbers: `[[0, -1], [1, 0]]` is a
+    quarter turn. `states={-1: 1, 1: -1}` flips every spin.
+    """
 
     lattice: Sequence[Sequence[int]] | None = None
     states: Mapping[float, float] | None = None

@@ -139,5 +139,9 @@ def vacuum_form(
 def equivalent(
     first: FunctionLike, second: FunctionLike, states: Collection[float] | Interval
 ) -> bool:
-    """Whether two local functions define the same Gibbs fields."""
+    """Whether two local functions define the same Gibbs fields.
+
+    They do if they differ by a constant and by terms g − g∘τ, for shifts τ. `states` is a list of
+    numbers or an `Interval`.
+    """
     return not coordinates(as_function(first) - second, as_states(states))
