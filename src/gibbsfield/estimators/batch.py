@@ -11,7 +11,7 @@ from gibbsfield.calls import read_call
 from gibbsfield.errors import InputError
 from gibbsfield.estimators import registry
 from gibbsfield.estimators.base import Estimate, Estimator
-from gibbsfield.fitting.curvature import curvatures
+from gibbsfield.fitting.curvature import curvatures, curvatures_in_theta
 from gibbsfield.fitting.interpolation import InterpolateOrSolve
 from gibbsfield.fitting.maps import ThetaToMeans
 from gibbsfield.fitting.model_fit import ModelFit, ModelFitter
@@ -77,9 +77,11 @@ class Replicates:
         return found
 
     def evaluate_at(self, theta: np.ndarray, asker: Estimator) -> Solution:
+        return self.means_for(asker)(theta)
+
+    def means_for(self, asker: Estimator) -> InterpolateOrSolve:
         others = tuple(self.estimators.values())
-        means = self.problem.shared(_means_for, asker, self.observed.window.sites, others)
-        return means(theta)
+        return self.problem.shared(_means_for, asker, self.observed.window.sites, others)
 
 
 class Batch:
@@ -179,6 +181,14 @@ class Batch:
         if points.shape != shape:
             raise InputError(f"θ must be [replicate, parameter], here {shape}, not {points.shape}")
         return self._replicates.evaluate_at(points, self._estimator)
+
+    def curvature_at(
+        self, theta: np.ndarray, covariance: np.ndarray, means: Solution
+    ) -> np.ndarray:
+        """How `means`, from `evaluate_at(theta)`, bend in a θ that has this `covariance`."""
+        surrogate = self._replicates.means_for(self._estimator).bulk
+        sites = self.observed.window.sites
+        return curvatures_in_theta(self.problem, theta, covariance, means, surrogate, sites)
 
 
 class _Rehearsal(Replicates):

@@ -77,4 +77,9 @@ def pseudo(batch: Batch) -> Estimate:
     with np.errstate(invalid="ignore"):
         theta_stderr = np.sqrt(diagonal(covariance))
         stderr = np.sqrt(diagonal(transformed(found.slope, covariance)) + found.error**2)
-    return replace(estimate, stderr=stderr, theta_stderr=theta_stderr)
+    return replace(
+        estimate,
+        stderr=stderr,
+        theta_stderr=theta_stderr,
+        curvature=batch.curvature_at(theta, covariance, found),
+    )
