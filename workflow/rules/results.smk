@@ -86,6 +86,7 @@ rule combine:
         captions=lambda w: outputs.COMBINED_CAPTIONS,
         checked=lambda w: RUN.combined.checked,
         labels=lambda w: RUN.combined.labels,
+        own_names=lambda w: RUN.combined.names,
         code=lambda w: RUN.combined.code,
     script:
         "../scripts/combine.py"

@@ -13,6 +13,7 @@ with logged(snakemake.log[0]), new_folder(snakemake.output.folder) as folder:
     verify(snakemake.params.code)
     summaries = [next(Path(each).glob("summaries/*.nc")) for each in snakemake.input.summaries]
     checked = snakemake.params.checked
+    labels = snakemake.params.labels
     if summaries:
-        write_combined(summaries, folder, checked, snakemake.params.labels)
+        write_combined(summaries, folder, checked, labels, snakemake.params.own_names)
     (folder / "verdict.txt").write_text(verdict(summaries, checked).text, encoding="utf-8")

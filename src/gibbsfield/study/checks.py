@@ -74,7 +74,7 @@ def appearances(
     """How each study is shown, by its name; and under None, how the data analyses are."""
     entries: list[Study | DataAnalysis] = [*config.studies, *config.analyses]
     estimators = [user_code.label_of(each) for entry in entries for each in entry.estimators]
-    own = _own_names(designs).union(*map(_analysis_names, config.analyses))
+    own = users_names(config, designs)
     look = partial(Appearance.of, config.style, folder=modules, estimators=estimators, names=own)
     shared = look(config.labels)
     found: dict[str | None, Appearance] = {None: shared}
@@ -93,13 +93,13 @@ def appearances(
     return {name: appearance.model_dump(mode="json") for name, appearance in found.items()}
 
 
-def _own_names(designs: Sequence[Design]) -> set[str]:
-    """Of all the studies, since a label at the top is meant for such a name in whichever has it."""
-    names: set[str] = set()
+def users_names(config: Config, designs: Sequence[Design]) -> list[str]:
+    """Of the whole config, since a label at the top is meant for such a name wherever it is."""
+    names: set[str] = set().union(*map(_analysis_names, config.analyses))
     for design in designs:
         parameters = [*design.model.parameters, *design.fitted.parameters]
         names |= own_names(parameters, design.study.statistics, design.estimator_labels)
-    return names
+    return sorted(names)
 
 
 def _analysis_names(analysis: DataAnalysis) -> set[str]:
@@ -110,8 +110,7 @@ def _analysis_names(analysis: DataAnalysis) -> set[str]:
 
 
 def named_tables(named: Named, made: Collection[str], designs: Sequence[Design]) -> None:
-    """Also gives `named` the studies' own names. `made` are the other public files of the run."""
-    named.names = sorted(_own_names(designs))
+    """`made` are the other public files of the run."""
     for source, place in named.sources().items():
         if source not in made:
             stems = [file.removesuffix(".csv") for file in made if file.endswith(".csv")]

@@ -62,15 +62,19 @@ def write_combined(
     target_folder: Pathlike,
     checked: Collection[str] | None = None,
     labels: Mapping[str, Mapping[str, str]] | None = None,
+    other_names: Collection[str] = (),
 ) -> list[Path]:
-    """Write `outputs.COMBINED_TABLES`, for one study or more. `labels` are by study."""
+    """Write `outputs.COMBINED_TABLES`, for one study or more.
+
+    `labels` are by study. `other_names` are the user's own names elsewhere in the config.
+    """
     summaries = {summary.attrs["study"]: summary for summary in map(load, summary_paths)}
     parts = {
         "asymptotic_variance": [asymptotic_variance(each, checked) for each in summaries.values()],
         "finite_windows": list(map(finite_windows, summaries.values())),
         "theta_estimates": list(map(theta_estimates, summaries.values())),
     }
-    names = sorted(set().union(*map(names_in, summaries.values())))
+    names = sorted(set(other_names).union(*map(names_in, summaries.values())))
     labels = labels or {}
     looks = {name: Appearance(labels=dict(labels.get(name, {})), names=names) for name in summaries}
     # A parameter that a study lacks is empty in its rows.

@@ -118,6 +118,7 @@ class CombinedFiles:
     code: dict[str, Any] = field(default_factory=dict)
     checked: list[str] = field(default_factory=list)  # the studies that the verdict judges
     labels: dict[str, dict[str, str]] = field(default_factory=dict)  # by study
+    names: list[str] = field(default_factory=list)  # as in `Appearance`
 
 
 @dataclass

@@ -58,6 +58,7 @@ class Schedule:
         self.run = Run(results, str(self._root), str(modules))
         self.designs = {study.name: Design(study, config.seed, modules) for study in config.studies}
         checks.entries(list(self.designs.values()), self._unkept_analyses(), modules)
+        self._names = checks.users_names(config, list(self.designs.values()))
         self._appearances = checks.appearances(config, list(self.designs.values()), modules)
 
         total = sum(map(costs.study_seconds, self.designs.values()))
@@ -195,8 +196,9 @@ class Schedule:
         summaries = [files.summary for files in run.studies.values()]
         checked = [study.name for study in studies if study.check]
         labels = {study.name: self._config.labels | study.labels for study in studies}
-        folder = f"originals/combine/all/{digest(summaries, checked, labels, code['digest'])}"
-        run.combined = CombinedFiles(folder, code, checked, labels)
+        key = digest(summaries, checked, labels, self._names, code["digest"])
+        folder = f"originals/combine/all/{key}"
+        run.combined = CombinedFiles(folder, code, checked, labels, self._names)
         run.work[folder] = costs.of_drawing(1)
         if summaries:
             run.publications["tables"] = Publication(dict.fromkeys(outputs.COMBINED_TABLES, folder))
@@ -208,6 +210,7 @@ class Schedule:
             tables=config.tables,
             numbers=config.numbers,
             labels=config.labels,
+            names=self._names,
             study_labels={study.name: study.labels for study in config.studies},
         )
         if not named.files():
