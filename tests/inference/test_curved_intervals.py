@@ -54,6 +54,15 @@ def test_intervals_from_the_monte_carlo_engine_cover_a_square(estimator):
     assert straight_coverage(found, mean) < 0.95 - TOLERANCE
 
 
+def test_the_monte_carlo_engine_covers_a_square_in_the_plane_too():
+    theta, plaquette = [0, 0.05], "x[0,0]*x[0,1]*x[1,0]*x[1,1]"
+    fields = gf.sample("ising", theta, (32, 32), replicates=RUNS, seed=7)
+    mean = gf.theory("ising", theta, plaquette, tolerance=0.01)["mean"].item()
+    found = gf.estimate("ising", fields, plaquette, estimators=["efficient"], engine="monte_carlo")
+    assert coverage(found, mean) == pytest.approx(0.95, abs=TOLERANCE)
+    assert straight_coverage(found, mean) < 0.95 - TOLERANCE
+
+
 @pytest.mark.parametrize("estimator", ["efficient", "pseudo"])
 def test_the_monte_carlo_engine_finds_a_single_fields_curvature(estimator):
     """The mean is about 2θ², so the upper limit gains twice the square of θ's margin."""

@@ -30,9 +30,6 @@ def curvatures(problem: EstimationProblem, fit: ModelFit, sites: int) -> np.ndar
     rows = np.flatnonzero(fit.is_regular)
     if not len(rows) or problem.in_span.all():
         return found
-    is_simulated = problem.engine.is_monte_carlo
-    if is_simulated and problem.model.dim <= 2:
-        return found  # docs/estimators.md states this limit
     parameters = fit.theta.shape[1]
     covariance = inverse(fit.slope[rows, :parameters]) / sites
     for statistic in np.flatnonzero(~problem.in_span).tolist():
@@ -49,7 +46,7 @@ def curvatures(problem: EstimationProblem, fit: ModelFit, sites: int) -> np.ndar
                 bends = _computed(problem, fit.theta[rows], centre, in_theta, sites)
                 # U bends in θ too, and what that passes on to T is no bend in Φ̂.
                 bend = bends[:, output] - np.vecdot(gradient, bends[:, :parameters])
-            if is_simulated:
+            if problem.engine.is_monte_carlo:
                 # The fit's own slope is rough, and leaves out the simulation's error.
                 stderr = fit.uncertainty.stderr[rows, statistic]
             found[rows, statistic] = bend / stderr
