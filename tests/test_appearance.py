@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from gibbsfield.appearance import Appearance, Style, pieces
+from gibbsfield.appearance import Appearance, pieces
 from gibbsfield.errors import InputError
+from gibbsfield.style_settings import Style
 
 
 def appearance(style=None, labels=None, folder="."):

@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from gibbsfield.analysis.data_analysis import DataAnalysis
-from gibbsfield.appearance import Labels, Style, Width
+from gibbsfield.appearance import Labels
 from gibbsfield.errors import InputError
 from gibbsfield.study import named, outputs
 from gibbsfield.study.settings import (
@@ -29,6 +29,7 @@ from gibbsfield.study.settings import (
     Vector,
     WindowShape,
 )
+from gibbsfield.style_settings import Style, Width
 
 # The keys of a study that its dataset does not follow from.
 PRESENTATION = {"title", "labels", "width", "check"}

@@ -20,6 +20,7 @@ from gibbsfield.model.local import total_span
 from gibbsfield.model.ranges import ranges
 from gibbsfield.study import figure_file, traits
 from gibbsfield.study.canonical import Canonical
+from gibbsfield.study.config import PRESENTATION
 from gibbsfield.study.contents import LIMITS, PARTS, Column, Numbers
 from gibbsfield.study.dataset import VARIABLES, netcdf
 from gibbsfield.study.design import Design
@@ -102,8 +103,7 @@ def _attributes(design: Design) -> dict[str, Any]:
     study = design.study
     return provenance(
         study=study.name,
-        title=study.title or study.name,
-        config=json.dumps(study.model_dump()),
+        config=json.dumps(study.model_dump(exclude=PRESENTATION)),
         model=design.model.describe(),
         fitted_model=design.fitted.describe(),
         traits=traits.to_store(study.estimators, design.folder),
@@ -112,7 +112,6 @@ def _attributes(design: Design) -> dict[str, Any]:
         boundary=study.boundary,
         dim=design.model.dim,
         level=study.level,
-        check=int(study.check),
     )
 
 

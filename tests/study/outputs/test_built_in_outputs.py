@@ -25,7 +25,7 @@ from study.outputs.synthetic import (
 )
 
 from gibbsfield import style
-from gibbsfield.appearance import Appearance, Style
+from gibbsfield.appearance import Appearance
 from gibbsfield.errors import InputError
 from gibbsfield.estimators import registry
 from gibbsfield.study import outputs
@@ -33,6 +33,7 @@ from gibbsfield.study.presentation.draw import draw
 from gibbsfield.study.presentation.tables import write_combined
 from gibbsfield.study.scheduling import sources
 from gibbsfield.study.summary import load, summarise
+from gibbsfield.style_settings import Style
 
 AWKWARD = '[a]_$\\bad{^$ & 5% #"~|<é>λ, 中'
 MINE = "mine(weight=0.5)"

@@ -14,7 +14,7 @@ from study.outputs.legibility import faults, texts
 from study.outputs.synthetic import on_grid, study, summary_file
 
 from gibbsfield import style
-from gibbsfield.appearance import Appearance, Style
+from gibbsfield.appearance import Appearance
 from gibbsfield.estimators.base import Traits
 from gibbsfield.study import outputs
 from gibbsfield.study.presentation.draw import draw
@@ -24,6 +24,7 @@ from gibbsfield.study.presentation.sheet import Sheet, _places
 from gibbsfield.study.presentation.words import WORDS, misspelt
 from gibbsfield.study.summary import load
 from gibbsfield.style import lettering, palette
+from gibbsfield.style_settings import Style
 
 MANUAL = (Path(__file__).parents[3] / "docs/figures.md").read_text(encoding="utf-8")
 LABELS = {"b": r"$\beta$", "f": "$x_0 x_1$", "efficient": "Best"}

@@ -6,12 +6,13 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from gibbsfield.appearance import BUILT_IN, Appearance, Labels, Style
+from gibbsfield.appearance import BUILT_IN, Appearance, Labels
 from gibbsfield.errors import InputError
 from gibbsfield.io.rounding import ErrorStyle
 from gibbsfield.study.named import macros
 from gibbsfield.study.named.columns import COMBINED, component_columns
 from gibbsfield.study.settings import Section
+from gibbsfield.style_settings import Style
 
 NUMBERS_FILE = "tables/numbers.tex"
 _MOST_DECIMALS = 10  # the CSV files hold ten digits

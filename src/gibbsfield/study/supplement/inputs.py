@@ -10,12 +10,12 @@ from typing import Any
 import yaml
 
 from gibbsfield.analysis.data_analysis import DataAnalysis
-from gibbsfield.appearance import Style
 from gibbsfield.errors import InputError
 from gibbsfield.study import scaffold
 from gibbsfield.study.digests import PACKAGE
 from gibbsfield.study.scheduling import sources
 from gibbsfield.study.scheduling.schedule import Schedule
+from gibbsfield.style_settings import Style
 
 RESULTS = "results"
 # What a supplement holds, or its README's commands make. Some file systems ignore case.
