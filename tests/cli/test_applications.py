@@ -92,7 +92,7 @@ def test_a_field_without_a_fit_still_has_results(cli):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"path": "absent.npy"}, "no file absent.npy"),
+        ({"path": "absent.npy"}, "no file .*absent.npy"),
         ({"model": "field.npy"}, "in the config"),
         ({"estimators": ["best"]}, "unknown estimator"),
         ({"statistics": {"a": "x[0,0]", "b": "x[0]"}}, "indices"),

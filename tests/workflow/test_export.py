@@ -77,7 +77,7 @@ def author(tmp_path_factory):
         "analyses": [series | {"statistics": {"lag": "x[0]*x[2]"}}],
         "style": {"file": str(elsewhere / "journal.mplstyle"), "width": "120mm"},
         "labels": {"J": r"$\hat{\beta}$"},
-        "tables": {"limits": {"source": "asymptotic_variance", "columns": ["J", "simulated"]}},
+        "tables": {"limits": {"source": "asymptotic_variance", "columns": ["J", "estimator", "z"]}},
     }
     project.run()
     project.elsewhere = elsewhere
