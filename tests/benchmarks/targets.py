@@ -175,7 +175,8 @@ def estimation():
 
 def simulated_theory():
     model, theta, statistic = gf.ising(3), [0.1, 0.12], "x[0,0,0]*x[0,1,1]"
-    seconds, result = timed(lambda: gf.theory(model, theta, statistic, tolerance=0.003), 1)
+    # The tolerance is that of the bound too, whose error is over twice the variance's.
+    seconds, result = timed(lambda: gf.theory(model, theta, statistic, tolerance=0.008), 1)
     error = (result["var_empirical_error"] / result["var_empirical"]).item()
     # The jackknife's error is itself good to an eighth.
     check = verdict(error < 0.003 * (1 + 3 / 8), f"{error:.2%}")
